@@ -11,7 +11,7 @@ import numpy as np
 
 from intnn.data import limits
 from intnn.data.arrays import table_from_columns
-from intnn.data.captured import typical_lines
+from intnn.data.captured.recognizing import typical_lines
 from intnn.data.cells import as_cell, text_of
 from intnn.data.column import Origin
 from intnn.data.fields import PREFIX

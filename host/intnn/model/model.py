@@ -12,25 +12,24 @@ from numpy.typing import ArrayLike, NDArray
 
 from intnn.errors import InputError
 from intnn.file_kinds import MODEL
-from intnn.model import file, reference
+from intnn.model import consistency, file, reference
 from intnn.model.activations import Activation
 from intnn.model.affine import AffineScaling
 from intnn.model.arrays import Reals, numbers, one_each, rows_of
 from intnn.model.compiled import CompiledModel
 from intnn.model.decimal_steps import DecimalSteps
+from intnn.model.description import describe
 from intnn.model.given_weights import scale_layers
 from intnn.model.graph import Node, chain, ends_in_softmax, prove, tensors_of
 from intnn.model.guard import NO_OUTPUT, Guard
-from intnn.model.limits import MAX_FILE_BYTES, check_depth, check_op_count, check_size, check_weights, check_work
+from intnn.model.limits import MAX_FILE_BYTES, check_op_count
 from intnn.model.ops.dense import Dense
 from intnn.model.ops.nearest_centre import NearestCentre
 from intnn.model.proof import Bounds
 from intnn.model.scaling import Codes, InputScaling
 from intnn.model.tensor import Tensor
-from intnn.schema import UNKNOWN, VERDICTS, Label, Schema, TrainingRecord
+from intnn.schema import UNKNOWN, Label, Schema, TrainingRecord
 from intnn.signal.front_end import FrontEnd
-
-_VALUES_AT_ONCE = 2**21  # The reference holds every tensor of the rows that it is given, in int64.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,46 +53,14 @@ class Model:
         if isinstance(self.scaling, InputScaling):
             last = replace(last, dtype="int32")  # The caller gets these even where an activation would fit in less.
         object.__setattr__(self, "tensors", (*inner, last))
-        self._check_network()
+        consistency.check_network(self)
         for name in ("units", "offsets"):
             values = one_each(getattr(self, name), self.shape[-1], f"output {name}").astype(np.float64)
             values.flags.writeable = False
             object.__setattr__(self, name, values)
-        self._check_outputs()
+        consistency.check_outputs(self)
         object.__setattr__(self, "bounds", prove(self.nodes, self.scaling.code_range))
-        self._check_anomalies()
-
-    def _check_network(self) -> None:
-        if self.is_dense:
-            check_depth(len(self.nodes))
-            check_size(self.shape, self.weight_count)
-        check_weights(self.weight_count)
-        check_work(sum(self.shape), self.multiply_adds)
-        if self.schema.input_count != self.shape[0]:
-            raise InputError(f"{self.schema.input_count} inputs are named, but {self.shape[0]} are scaled")
-        if self.front_end and (features := len(self.front_end.feature_names)) != self.shape[0]:
-            raise InputError(f"the front end gives {features} features, but the network takes {self.shape[0]}")
-        if len({node.op.bits for node in self.nodes if isinstance(node.op, Dense)}) > 1:
-            raise InputError("all of a model's dense layers have the same activation bits")
-
-    def _check_outputs(self) -> None:
-        if self.schema.output_count != self.shape[-1]:
-            raise InputError(f"{self.schema.output_count} outputs are named, but the last layer has {self.shape[-1]}")
-        if (self.units <= 0).any():
-            raise InputError("output units must be above 0")
-        labels = self.schema.labels
-        if labels and (np.ptp(self.units) or np.ptp(self.offsets)):
-            raise InputError("classes share one output unit and one offset")
-        if labels and (len(set(labels)) < len(labels) or len(self.schema.targets) != 1):
-            raise InputError("a classifier has one target column, and no label twice")
-
-    def _check_anomalies(self) -> None:
-        detects = isinstance(self.nodes[-1].op, NearestCentre) and self.schema.labels == VERDICTS
-        if self.schema.anomalies and not (detects and isinstance(self.scaling, InputScaling)):
-            raise InputError("an anomaly detector ends in nearest_centre, and its labels are normal and anomaly")
-        can_be_guarded = self.schema.task == "classification" and self.is_dense
-        if self.guard_model and not (can_be_guarded and self.bounds[-1].outputs.low.min() > NO_OUTPUT):
-            raise InputError("only a classifier of dense layers can have a guard")
+        consistency.check_anomalies(self)
 
     @cached_property
     def guard_model(self) -> "Model | None":
@@ -201,17 +168,7 @@ class Model:
         return max(int(abs(layer.weights).max()) for layer in self.layers)
 
     def __str__(self) -> str:
-        if isinstance(nearest := self.nodes[-1].op, NearestCentre):
-            inputs = f"{self.shape[0]} {'whitened ' * (len(self.nodes) > 1)}inputs"
-            return f"anomaly detector, {inputs} against {len(nearest.centres)} centres"
-        if not self.is_dense:
-            first, last = self.schema.input_shape or self.shape[:1], self.schema.output_shape or self.shape[-1:]
-            ends = " to ".join("x".join(map(str, shape)) for shape in (first, last))
-            return f"{ends} in {len(self.nodes)} ops, {self.weight_count:,} weights"
-        shape = "-".join(map(str, self.shape))
-        hidden = "/".join(dict.fromkeys(layer.activation for layer in self.layers[:-1])) or self.layers[-1].activation
-        guard = ", with a guard" if self.guard else ""
-        return f"{shape} {hidden}, weights within {self.max_weight}, {self.activation_bits} activation bits{guard}"
+        return describe(self)
 
     def __repr__(self) -> str:
         return f"<Model {self}>"
@@ -266,8 +223,7 @@ class Model:
     def reference_outputs(self, codes: NDArray[Any]) -> NDArray[Any]:
         """What `infer` gives for rows of codes, but from each op's NumPy reference, which is slower."""
         shaped = codes.reshape(len(codes), *self.tensors[0].shape)
-        parts = np.array_split(shaped, min(1 + len(codes) * sum(self.shape) // _VALUES_AT_ONCE, max(len(codes), 1)))
-        outputs = np.concatenate([reference.infer(self.nodes, part) for part in parts])
+        outputs = reference.infer_in_parts(self.nodes, shaped, sum(self.shape))
         return outputs.reshape(len(codes), self.shape[-1]).astype(self.tensors[-1].dtype)
 
     def reference_raw_outputs(self, readings: NDArray[Any]) -> NDArray[Any]:

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from intnn.data.captured import names_in
+from intnn.data.captured.columns import names_in
 from intnn.data.cells import text_of
 from intnn.data.delimited import read_delimited
 from intnn.data.joining import NOT_DATA, SAVED_TAKE

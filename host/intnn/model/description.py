@@ -1,0 +1,22 @@
+"""A model in one line of words, for messages, reports and the comments in its C."""
+
+from typing import TYPE_CHECKING
+
+from intnn.model.ops.nearest_centre import NearestCentre
+
+if TYPE_CHECKING:
+    from intnn.model.model import Model
+
+
+def describe(model: "Model") -> str:
+    if isinstance(nearest := model.nodes[-1].op, NearestCentre):
+        inputs = f"{model.shape[0]} {'whitened ' * (len(model.nodes) > 1)}inputs"
+        return f"anomaly detector, {inputs} against {len(nearest.centres)} centres"
+    if not model.is_dense:
+        first, last = model.schema.input_shape or model.shape[:1], model.schema.output_shape or model.shape[-1:]
+        ends = " to ".join("x".join(map(str, shape)) for shape in (first, last))
+        return f"{ends} in {len(model.nodes)} ops, {model.weight_count:,} weights"
+    shape = "-".join(map(str, model.shape))
+    hidden = "/".join(dict.fromkeys(layer.activation for layer in model.layers[:-1])) or model.layers[-1].activation
+    guard = ", with a guard" if model.guard else ""
+    return f"{shape} {hidden}, weights within {model.max_weight}, {model.activation_bits} activation bits{guard}"
