@@ -23,7 +23,7 @@ def outcome():
 def test_a_page_has_the_verdict_then_the_costs_against_the_chip_then_the_chart(outcome):
     banner, costs, *_ = blocks = list(bench_page_blocks(MODEL, outcome))
     assert [type(block) for block in blocks[:5]] == [Banner, TableBlock, TextBlock, Chart, TableBlock]
-    assert (banner.passed, banner.summary) == (True, "every output on 2 boards matches the PC's")
+    assert (banner.word, banner.summary) == ("PASSED", "every output on 2 boards matches the PC's")
     chip, core = outcome.runs
     assert costs.rows[0][2:5] == [
         f"{chip.call.median:,.0f} modelled cycles",

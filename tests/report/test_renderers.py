@@ -43,9 +43,9 @@ def test_junit_stays_well_formed():
 
 
 def test_every_form_leads_with_the_verdict_and_keeps_its_reasons_as_text():
-    blocks = [Banner(False, "1 of 3 checks failed", [NASTY]), *BLOCKS]
+    blocks = [Banner("FAILED", "1 of 3 checks failed", [NASTY]), *BLOCKS]
     assert as_text(blocks).startswith("FAILED: 1 of 3 checks failed\n<script>")
-    assert as_markdown([Banner(True, "all is well")]) == "### PASSED: all is well\n"
+    assert as_markdown([Banner("PASSED", "all is well")]) == "### PASSED: all is well\n"
     page = as_html("title", blocks)
     assert page.index("<b>FAILED</b>") < page.index("<h2>")
     assert "<script" not in page

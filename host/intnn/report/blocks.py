@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -10,15 +10,11 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Banner:
-    """The verdict that a report leads with."""
+    """The verdict that a report leads with. PASSED and FAILED are for gates and budgets, which training has none of."""
 
-    passed: bool
+    word: Literal["PASSED", "FAILED", "TRAINED", "CAUTION"]
     summary: str
     reasons: Sequence[str] = ()
-
-    @property
-    def word(self) -> str:
-        return "PASSED" if self.passed else "FAILED"
 
 
 @dataclass(frozen=True)

@@ -24,7 +24,7 @@ def search_blocks(result: SearchResult) -> Iterator[Block]:
         lines.append(f"To fit, it reads {len(names):,} of the {result.columns_offered:,} columns: {', '.join(names)}.")
     if not result.winner.options.hidden:
         lines.append("The linear model wins: no network inside the budget is measurably better on the validation rows.")
-    yield Banner(True, "the saved model fits the budget", lines)
+    yield Banner("PASSED", "the saved model fits the budget", lines)
     yield costs_table(Outcome((run,), (), ()))
     yield trade_off_chart(result)
     yield _front_table(result)

@@ -43,9 +43,9 @@ def _banner(outcome: Outcome) -> Banner:
         summary = f"every output on {places} matches the PC's"
         if gates := sum(verdict.is_gate for verdict in outcome.brief_verdicts):
             summary += ", and the gate is met" if gates == 1 else f", and all {gates:,} gates are met"
-        return Banner(True, summary)
+        return Banner("PASSED", summary)
     more = [f"And {len(problems) - _MOST_REASONS:,} more."] if len(problems) > _MOST_REASONS else []
-    return Banner(False, counted(len(problems), "problem"), problems[:_MOST_REASONS] + more)
+    return Banner("FAILED", counted(len(problems), "problem"), problems[:_MOST_REASONS] + more)
 
 
 def _duration(run: Run) -> str:

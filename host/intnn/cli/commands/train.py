@@ -38,7 +38,7 @@ def command(
 ) -> None:
     """Train a network with whole-number weights on a table, or with --window on recordings."""
     from intnn.bench.gates import parse_share
-    from intnn.report.model import model_json
+    from intnn.report.model import estimated_cost_blocks, model_json
     from intnn.report.training import assessment_blocks, training_json, training_page_blocks
     from intnn.train.preparing import load_examples
     from intnn.train.whole import train
@@ -61,7 +61,8 @@ def command(
         model, table, assessment = train(examples, options, lambda trained: trained.save(output), progress)
     say(*(f"warning: {warning}" for warning in assessment.warnings), f"Saved {output}")
     if report:
-        write_page(report, f"Training on {source.paths[0].name}", training_page_blocks(model, assessment, table))
+        blocks = training_page_blocks(model, assessment, table, estimated_cost_blocks(model))
+        write_page(report, f"Training on {source.paths[0].name}", blocks)
     if as_json:
         print_json({"model": model_json(model), "data": table.summary, **training_json(model, assessment, table)})
     else:
