@@ -25,6 +25,13 @@ MODELS = {
     "stream": lambda: model_behind(FRONT_END, made_up_recording(FRONT_END, 20)),
 }
 ARDUINO_FOLDERS = ["-hardware", "/usr/share/arduino/hardware", "-hardware", "/usr/share/arduino-builder"]
+STILL_SENSOR = """
+static struct {
+    int begin() { return 1; }
+    int accelerationAvailable() { return 1; }
+    int readAcceleration(float &x, float &y, float &z) { x = 0.25; y = -0.5; z = 1; return 1; }
+} IMU;
+"""
 
 
 @cache
@@ -70,16 +77,43 @@ def test_clang_assembles_a_carry_with_a_high_register(tmp_path):
 @pytest.mark.avr
 def test_arduino_builds_the_library_and_its_sketch_passes(export, tmp_path_factory):
     export("-o libraries/net --format arduino --core cortex-m0")
+    sketch = Path("libraries/net/examples/net_example/net_example.ino")
+    assert "self-test passed" in first_line_from_an_uno(built_for_an_uno(sketch, tmp_path_factory))
+
+
+@pytest.mark.arduino
+@pytest.mark.avr
+@pytest.mark.parametrize("step", ["print samples", "answer"])
+def test_the_gesture_tutorials_sketches_run(cli, tmp_path_factory, step):
+    front_end = front_end_of("mean peaks octaves", 3, 128, 64, rate=119.0)
+    (model := model_behind(front_end, made_up_recording(front_end, 20))).save("m.json")
+    assert cli("export m.json --board nrf52840 --name gestures --format arduino -o libraries/gestures").status == 0
+    Path("libraries/Arduino_LSM9DS1").mkdir()
+    Path("libraries/Arduino_LSM9DS1/Arduino_LSM9DS1.h").write_text(STILL_SENSOR)
+    printing, answering = manual_blocks("gestures.md", "cpp")
+    (label,) = model.predict(front_end.features(np.tile([0.25, -0.5, 1], (128, 1))))
+    code, line = (answering, str(label)) if step == "answer" else (printing, "ax:0.250,ay:-0.500,az:1.000")
+    Path("sketch").mkdir()
+    (sketch := Path("sketch/sketch.ino")).write_text(code)
+    # The simulator colours the line, and shows its end as dots.
+    assert f"m{line}.." in first_line_from_an_uno(built_for_an_uno(sketch, tmp_path_factory))
+
+
+def manual_blocks(page, language):
+    manual = (Path(__file__).parents[3] / "docs" / page).read_text("utf-8")
+    return re.findall(rf"^```{language}\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
+
+
+def built_for_an_uno(sketch, tmp_path_factory):
     Path("build").mkdir()
     (core_cache := tmp_path_factory.getbasetemp() / "arduino-core").mkdir(exist_ok=True)
     folders = ["-libraries", "libraries", "-build-path", Path("build").resolve(), "-build-cache", core_cache]
     # Debian's core uses DECIMAL_DIG, which its compiler does not define for C++.
     options = ["-fqbn", "arduino:avr:uno", "-warnings", "all", "-prefs", "compiler.cpp.extra_flags=-DDECIMAL_DIG=9"]
-    sketch = "libraries/net/examples/net_example/net_example.ino"
     printed = run("arduino-builder", *ARDUINO_FOLDERS, "-tools", "/usr/bin", *folders, *options, sketch)
     # The core has warnings of its own, so -Werror cannot be used.
-    assert not re.findall(r"^.*libraries/net/.*warning:.*|^WARNING.*", printed, re.MULTILINE)
-    assert "self-test passed" in first_line_from_an_uno("build/net_example.ino.elf")
+    assert not re.findall(r"^.*libraries/.*warning:.*|^WARNING.*", printed, re.MULTILINE)
+    return f"build/{sketch.name}.elf"
 
 
 def first_line_from_an_uno(image):
@@ -96,8 +130,7 @@ def test_the_manuals_rust_declarations_give_the_models_answer(cli):
     model = random_model([30, 4, 2], classes=True)
     model.save("m.json")
     cli("export m.json --name tumour -o .")
-    manual = (Path(__file__).parents[3] / "docs" / "embedding.md").read_text("utf-8")
-    (declarations,) = re.findall(r"^```rust\n(.*?)^```", manual, re.MULTILINE | re.DOTALL)
+    (declarations,) = manual_blocks("embedding.md", "rust")
     rows = np.random.default_rng(0).uniform(model.scaling.minimums, model.scaling.maximums, (32, 30))
     calls = "".join(f'println!("{{}}", classify(&{row}));' for row in rows.tolist())
     Path("main.rs").write_text(f"{declarations}\nfn main() {{ {calls} }}\n")
