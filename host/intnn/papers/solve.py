@@ -53,7 +53,7 @@ def solve(
     """Fits a sigmoid network with raw inputs, and whole-number weights and biases within `max_weight`.
 
     It stops once half the sum of squared errors is at most `goal`. The result holds the best `.model` found, its
-    `.error`, and whether it `.solved` the problem. See docs/papers.md.
+    `.error`, and whether it `.solved` the problem. See docs/evolution.md.
     """
     rows, wanted = _columns(inputs, "inputs"), _columns(targets, "targets")
     if len(rows) != len(wanted):
