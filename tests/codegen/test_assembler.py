@@ -132,3 +132,14 @@ def test_one_name_cannot_stand_for_two_subroutines_or_tables():
     for other in (calling(2), calling(1, b"other")):
         with pytest.raises(ValueError, match="both called"):
             join([calling(1), other])
+
+
+def test_a_word_is_reached_from_a_cursor_that_stopped_between_words():
+    code = fragment("cortex-m0", arguments=2)
+    source, target = (Array.argument(index, 4, 20).point_at(code) for index in range(2))
+    with code.registers.temporary(LOW) as item:
+        source.load(item, 66, 2)  # This is out of a halfword's reach, so the cursor moves to it.
+        source.load(item, 76, 4)
+        target.store(item, 0, 4)
+    inputs = np.arange(20, dtype=np.int32)[None]
+    check_calls("cortex-m0", {"f.c": join([code]).definition("f")}, [("f", inputs, inputs[:, 19:])])

@@ -112,6 +112,12 @@ def greatest_offset(size: int, base: Register, instruction_set: InstructionSet) 
     return 31 * size
 
 
+def reaches(offset: int, size: int, base: Register, instruction_set: InstructionSet) -> bool:
+    """Whether a load or a store can have this offset. Thumb-1 counts its offsets in whole items."""
+    in_range = 0 <= offset <= greatest_offset(size, base, instruction_set)
+    return in_range and not (instruction_set == "thumb1" and offset % size)
+
+
 def signed(word: int) -> int:
     return ((word + 2**31) & WORD_MASK) - 2**31
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from intnn.codegen.assembly.encoding import MOST_SP_OFFSET, greatest_offset
+from intnn.codegen.assembly.encoding import MOST_SP_OFFSET, greatest_offset, reaches
 from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.operands import Address, Register
 from intnn.codegen.assembly.registers import ARGUMENTS, LOW
@@ -25,7 +25,7 @@ class Cursor:
         self.code.emit(STORES[size], register, self.address(offset, size))
 
     def address(self, offset: int, size: int) -> Address:
-        if not 0 <= offset - self.position <= greatest_offset(size, self.register, self.code.instruction_set):
+        if not reaches(offset - self.position, size, self.register, self.code.instruction_set):
             self.move_to(offset)
         return Address(self.register, offset - self.position)
 
