@@ -62,6 +62,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_the_readme_links_to_every_page():
+    readme, *pages = PAGES
+    assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text("utf-8")] == []
+
+
 @pytest.mark.parametrize("options", ["", "--intnn-board virtual:microbit"])
 def test_the_example_test_passes_in_a_users_project(project, options):
     shutil.copy(ROOT / "examples" / "test_model.py", project)
