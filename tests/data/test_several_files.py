@@ -26,6 +26,10 @@ def write(folder, names, header="p,q\n"):
         (["idle/take1.csv", "idle/take2.csv", "tap/take1.csv"], ["idle", "idle", "tap"]),
         (["person1/idle.csv", "person1/tap.csv", "person2/idle.csv"], ["idle", "tap", "idle"]),
         (["testing/idle.1.csv", "training/tap.1.csv"], ["idle", "tap"]),
+        (["S01_idle.csv", "S01_tap.csv", "S02_idle.csv"], ["idle", "tap", "idle"]),
+        (["2025-03-04_12-00-00_idle.csv", "20250305 tap.csv"], ["idle", "tap"]),
+        (["fan1.2c8jvl3l.csv", "fan2.1.cbor.1q53q102.csv", "pump1.3kq1aaaa.s1.csv"], ["fan1", "fan2", "pump1"]),
+        (["idle/take1/imu.csv", "idle/take2/imu.csv", "tap/take1/imu.csv"], ["idle", "idle", "tap"]),
         (["class0.csv", "class1.csv"], ["class0", "class1"]),
         (["0.csv", "1.csv"], [0, 1]),
     ],
@@ -48,6 +52,12 @@ def test_files_that_are_only_numbered_keep_their_last_column_as_the_target(tmp_p
     write(tmp_path, ["day1.csv", "day2.csv"])
     assert read_training(tmp_path).dataset.schema.targets == ("q",)
     assert read_training(tmp_path, targets=["file"]).dataset.schema.labels == ("day1", "day2")
+
+
+def test_names_that_could_be_the_labels_as_well_are_pointed_out(tmp_path):
+    write(tmp_path, ["ann/idle.csv", "ann/tap.csv", "bo/idle.csv", "bo/tap.csv"])
+    assert "(idle, tap), pass --target file" in read_training(tmp_path).notes[-1]
+    assert read_training(tmp_path, targets=["file"]).dataset.schema.labels == ("idle", "tap")
 
 
 def test_columns_are_matched_by_name_and_each_file_has_its_own_spelling(tmp_path):

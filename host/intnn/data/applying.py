@@ -13,7 +13,7 @@ from intnn.data.cells import Kind
 from intnn.data.coding import build_dataset, build_inputs
 from intnn.data.column import Column
 from intnn.data.dataset import Dataset
-from intnn.data.joining import label_like_model
+from intnn.data.file_labels import label_like_model
 from intnn.data.notes import describe_skipped, describe_source
 from intnn.data.reading import Paths, read_table
 from intnn.data.rows import INCOMPLETE

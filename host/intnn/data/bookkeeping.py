@@ -16,7 +16,16 @@ from intnn.data.cells import Kind
 from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of, says_id
 from intnn.data.dataset import Indexes
-from intnn.data.time_order import FEWEST_ROWS, Matrix, autocorrelation, in_time_order, ranks, sample_rows
+from intnn.data.time_order import (
+    FEWEST_ROWS,
+    UNIX_SECONDS,
+    Matrix,
+    are_regular,
+    autocorrelation,
+    in_time_order,
+    ranks,
+    sample_rows,
+)
 
 _MOST_OTHER_COLUMNS = 16
 _EDGE_COLUMNS = 24  # in a wide table, only a name makes a column in the middle suspect
@@ -30,11 +39,9 @@ _OWN_OFFSETS = 0.3  # the share of the other inputs' variance that an identifier
 _OWN_TARGET = 0.9  # the same share of the target's variance
 _SMOOTH = 0.5  # the correlation between the effects of neighbouring values that a measurement shows
 _RISING_SHARE = 0.95  # of a clock's steps; the others are restarts
-_UNIX_SECONDS = (1e9, 2.2e9)  # from the year 2001 to 2039
 _SHORTEST_SERIAL = 1000
-_UNEVEN_PASSES = (
-    0.1  # a sweep's passes end within this share of its range of each other, while reboots come at any time
-)
+# A sweep's passes end within this share of its range of each other, while reboots come at any time.
+_UNEVEN_PASSES = 0.1
 _CODE = re.compile(r"\D{0,12}\d+|[a-z]+[-_]?\d[\w-]*|[0-9a-f]{2}([:-]?[0-9a-f]{2}){2,}|[0-9a-f-]{36}", re.IGNORECASE)
 
 
@@ -108,7 +115,7 @@ def _is_unix_time(column: Column, rows: Indexes) -> bool:
     """Whether it could count seconds, or thousandths of them and so on, since 1970. Round frequencies do not."""
     if not _is_numeric(column) or not len(values := column.numbers[rows][~column.gaps[rows]]):
         return False
-    earliest, latest = _UNIX_SECONDS
+    earliest, latest = UNIX_SECONDS
     scales = [scale for scale in (1, 1e3, 1e6, 1e9) if earliest < values.min() / scale <= values.max() / scale < latest]
     return bool(scales) and not _is_whole(values / scales[0] / 1000)
 
@@ -187,7 +194,7 @@ class _Evidence:
         steps = np.diff(values)
         rises = np.mean(steps >= 0) >= _RISING_SHARE and np.count_nonzero(steps > 0) >= FEWEST_ROWS // 2
         if hint is Hint.PERHAPS_A_CLOCK:
-            if rises and (len(column.name) > 1 or _is_regular(steps)):
+            if rises and (len(column.name) > 1 or are_regular(steps)):
                 return True
             return len(np.unique(values)) >= FEWEST_ROWS and self._in_time_order_by(column, values)
         if not rises or np.mean(steps > 0) < _RISING_SHARE:
@@ -195,7 +202,7 @@ class _Evidence:
         others = self._others(column)
         if not others.size:
             return False
-        if _is_regular(steps):
+        if are_regular(steps):
             return in_time_order(others, self.targets) and not self._is_swept(column, values)
         return _is_whole(values) and self._in_time_order_by(column, values)
 
@@ -208,7 +215,7 @@ class _Evidence:
             return False
         shuffled_run = np.nanmax(column.numbers) - np.nanmin(column.numbers) < _NUMBERING_SPAN * len(column.cells)
         steps = np.diff(values)
-        if len(np.unique(values)) < len(values) or not (shuffled_run or ((steps > 0).all() and _is_regular(steps))):
+        if len(np.unique(values)) < len(values) or not (shuffled_run or ((steps > 0).all() and are_regular(steps))):
             return False
         by_value = self._target_columns[np.argsort(values)]
         return self.classifies or autocorrelation(by_value, 1).max() < 3 / np.sqrt(len(values))
@@ -266,12 +273,6 @@ class _Evidence:
         order = np.argsort(self._values(column))
         shared = order[self._values(column)[order] <= np.sort(np.r_[peaks, rising[-1]])[-2]]
         return len(shared) >= FEWEST_ROWS and bool(autocorrelation(self._target_columns[shared], 1).max() < _SMOOTH)
-
-
-def _is_regular(steps: NDArray[Any]) -> bool:
-    """Whether most steps are about the usual one. Those of sorted measurements are not."""
-    usual = np.median(steps[steps > 0])
-    return bool(np.mean(abs(steps[steps > 0] - usual) <= usual / 2) > 0.8)
 
 
 def _effects(codes: Indexes, columns: Matrix) -> tuple[float, float]:

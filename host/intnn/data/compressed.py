@@ -6,14 +6,19 @@ import io
 import lzma
 import re
 import zlib
+from pathlib import Path
 from typing import BinaryIO
 
 from intnn.data import limits
 from intnn.errors import InputError
 
-SUFFIXES = frozenset({".gz", ".bz2", ".xz"})
+_SUFFIXES = frozenset({".gz", ".bz2", ".xz"})
 _OPENERS = {rb"\x1f\x8b\x08": gzip.open, rb"BZh[1-9]1AY&SY": bz2.open, rb"\xfd7zXZ\0": lzma.open}
 _MAGIC_BYTES, _BLOCK_BYTES = 10, 2**22
+
+
+def unpacked_name(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in _SUFFIXES else path
 
 
 def unpacked(source: str, stream: BinaryIO) -> BinaryIO:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 Matrix = NDArray[np.float64]
 
 FEWEST_ROWS = 30  # with fewer, chance alone makes neighbours look alike
+UNIX_SECONDS = (1e9, 2.2e9)  # from the year 2001 to 2039
 _MOST_COLUMNS = 64
 _BLOCKS, _BLOCK_ROWS = 50, 200  # a long table is judged by this many evenly spaced blocks of consecutive rows
 _ALIKE_NEIGHBOURS = 0.8  # the correlation of one row with the next that only a signal in time shows
@@ -57,6 +58,12 @@ def in_time_order(inputs: NDArray[Any], targets: NDArray[Any]) -> bool:
         return True
     # One drifting input is enough to tell a model where in the file a row lies, which helps if answers come in runs.
     return bool(drifting.any() and lasting_targets > _LASTING_TARGETS)
+
+
+def are_regular(steps: NDArray[Any]) -> bool:
+    """Whether most rising steps are about the usual one, as a clock's are. Those of sorted measurements are not."""
+    usual = np.median(steps[steps > 0])
+    return bool(np.mean(abs(steps[steps > 0] - usual) <= usual / 2) > 0.8)
 
 
 def autocorrelation(columns: Matrix, lag: int) -> Matrix:

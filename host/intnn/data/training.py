@@ -13,7 +13,7 @@ from intnn.data.cells import Kind, fold
 from intnn.data.coding import build_dataset
 from intnn.data.column import Column
 from intnn.data.dataset import Dataset
-from intnn.data.joining import label_for_training
+from intnn.data.file_labels import describe_other_labels, label_for_training
 from intnn.data.notes import describe_training
 from intnn.data.reading import Paths, read_table
 from intnn.data.roles import infer_task, may_be_categories, why_unusable
@@ -55,12 +55,14 @@ def read_training(
 
     Those in `inputs` are features even if they look like clocks or identifiers.
     """
-    table = read_table(paths, missing=missing)
+    table, notes = read_table(paths, missing=missing), list[str]()
     if task == "anomaly":
         table = as_normal(table, targets)
     elif task != "regression":
-        table = label_for_training(table, targets)
-    return from_table(table.with_categories(categories), targets, drop, task, keep, inputs)
+        unlabelled, table = table, label_for_training(table, targets)
+        notes = describe_other_labels(table.origin.files) if table is not unlabelled and not targets else []
+    training = from_table(table.with_categories(categories), targets, drop, task, keep, inputs)
+    return replace(training, notes=[*training.notes, *notes])
 
 
 def from_table(

@@ -8,7 +8,7 @@ import numpy as np
 
 from intnn.data.cells import Kind, fold
 from intnn.data.column import Column
-from intnn.data.joining import known_labels_of_files, with_labels
+from intnn.data.file_labels import known_labels_of_files, with_labels
 from intnn.data.roles import has_class_name
 from intnn.data.table import Table, listing
 from intnn.errors import InputError

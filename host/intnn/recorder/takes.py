@@ -10,7 +10,8 @@ from typing import BinaryIO, Self
 from intnn.data.captured.columns import names_in
 from intnn.data.cells import text_of
 from intnn.data.delimited import read_delimited
-from intnn.data.joining import NOT_DATA, SAVED_TAKE
+from intnn.data.file_labels import SAVED_TAKE
+from intnn.data.joining import NOT_DATA
 from intnn.data.layout import Hints
 from intnn.data.recordings.dividing import ARRIVAL_COLUMN
 from intnn.data.table import Table

@@ -92,11 +92,15 @@ STEPS = np.r_[np.arange(300), 400 + np.arange(200), np.arange(250)]  # a jump fo
         ("t_us", 20_000 * STEPS),
         ("timestamp", 1.7e12 + 20 * STEPS),
         ("when", pd.Timestamp("2026-03-04") + pd.to_timedelta(20 * STEPS, "ms")),
+        ("SampleTimeFine", 20_000 * STEPS),
+        ("Messzeit [s]", STEPS / 50),
+        ("when", (pd.Timestamp("2026-03-04") + pd.to_timedelta(20 * STEPS, "ms")).strftime("%m/%d/%Y %H:%M:%S.%f")),
+        ("when", (pd.Timestamp("2026-03-04") + pd.to_timedelta(20 * STEPS, "ms")).strftime("%H:%M:%S.%f")),
         ("millis", 20 * STEPS + np.random.default_rng(0).integers(-6, 7, 750)),
     ],
 )
 def test_a_jump_in_time_ends_a_recording(name, times):
-    recordings = read_frame(timed(times, name))
+    recordings = read_frame(timed(times, name)[[name, "ax", "ay", "az", "label"]])
     assert recordings.lengths.tolist() == [300, 200, 250]
     assert recordings.rate == pytest.approx(50, 0.01)
     assert recordings.schema.input_names == ("ax", "ay", "az")
@@ -106,6 +110,81 @@ def test_a_jump_in_time_ends_a_recording(name, times):
 def test_a_clock_of_whole_seconds_gives_the_rate():
     recordings = read_frame(timed(1.7e9 + np.arange(2000) // 50, "timestamp"))
     assert (len(recordings), recordings.rate) == (1, 50)
+
+
+@pytest.mark.parametrize("seconds", [1, 60, 900])
+def test_unix_time_gives_a_slow_rate(seconds):
+    assert read_frame(timed(1_700_000_000 + seconds * np.arange(200), "time")).rate == pytest.approx(1 / seconds)
+
+
+def test_stamps_that_are_a_little_out_of_order_are_still_a_clock():
+    recordings = read_frame(timed(np.arange(2000) / 50 + np.random.default_rng(0).normal(0, 0.015, 2000), "time"))
+    assert (len(recordings), recordings.schema.input_names) == (1, ("ax", "ay", "az"))
+
+
+@pytest.mark.parametrize(("name", "is_channel"), [("n", False), ("Unnamed: 0", False), ("position", True)])
+def test_a_column_that_counts_the_samples_is_no_channel_unless_it_is_named_as_a_quantity(name, is_channel):
+    assert (name in read_frame(timed(np.arange(200), name)).schema.input_names) == is_channel
+    assert name in read(inputs=[name]).schema.input_names
+
+
+def test_a_counter_leaves_the_rate_to_the_monitors_stamps():
+    lines = [f"14:02:{n / 50:06.3f} -> n:{n},ax:{n * 7 % 11},label:{n // 50 % 2}\n" for n in range(200)]
+    Path("t.csv").write_text("".join(lines))
+    assert (read().schema.input_names, read().rate) == (("ax",), pytest.approx(50))
+
+
+def write_class_folders(**columns):
+    for label in HERTZ:
+        Path("d", label).mkdir(parents=True)
+        for number in 1, 2:
+            take(label).assign(**columns).to_csv(f"d/{label}/{number}.csv", index=False)
+
+
+@pytest.mark.parametrize("form", ["{:02}:{:02}.0", "2026-03-04T10.{:02}.{:02}.000"])
+def test_times_in_a_strange_spelling_are_no_labels(form):
+    write_class_folders(taken=[form.format(*divmod(n, 60)) for n in range(200)])
+    assert read("d").schema.labels == (*HERTZ,)
+
+
+@pytest.mark.parametrize("flags", [["OK"] * 198 + ["OVF"] * 2, [0] * 150 + [1] * 50])
+def test_a_flag_does_not_silently_take_the_place_of_the_folders_names(flags):
+    write_class_folders(flag=flags)
+    with pytest.raises(InputError, match=r"could be in the column flag .* or be the names circle, shake, wave"):
+        read("d")
+    assert read("d", targets=["label"]).schema.labels == (*HERTZ,)
+    assert len(read("d", targets=["flag"]).schema.labels) == 2
+
+
+def test_occasional_remarks_are_not_taken_for_the_labels():
+    frame = take("wave").assign(state=np.repeat(["a", "b"], 100), note=["bump", "door"] + [""] * 198)
+    assert read_frame(frame).schema.targets == ("state",)
+
+
+def test_numbered_classes_before_the_axes_do_not_make_a_regression_of_the_last_axis():
+    with pytest.raises(InputError, match="could be act, which looks like classes, or az"):
+        read_frame(take("wave").assign(act=np.arange(200) // 50)[["act", "ax", "ay", "az"]])
+
+
+@pytest.mark.parametrize(("name", "kinds"), [("sensor", ["acc", "gyro"]), ("type", ["A", "G"])])
+def test_rows_of_different_sensors_are_not_mixed_into_one_stream(name, kinds):
+    with pytest.raises(InputError, match=f"rows of different kinds, by {name}"):
+        read_frame(timed(np.arange(200) // 2 * 20).assign(**{name: kinds * 100}))
+    assert len(read(recording=name)) == 2
+
+
+def test_takes_in_a_form_that_is_not_read_are_not_passed_over():
+    write_class_folders()
+    Path("d/wave/3.cbor").touch()
+    with pytest.raises(InputError, match=r"3\.cbor cannot be read"):
+        read("d")
+    for name in "no", "yes":
+        wavfile.write(f"d/{name}.wav", 8000, np.ones(90, np.int16))
+    Path("d/yes.flac").touch()
+    assert read("d").schema.labels == ("no", "yes")
+    Path("d/maybe.flac").touch()
+    with pytest.raises(InputError, match=r"maybe\.flac cannot be read"):
+        read("d")
 
 
 def test_a_first_column_with_no_name_is_a_clock_only_if_it_rises():
@@ -213,7 +292,7 @@ def test_sounds_of_any_depth_come_on_one_scale():
 
 
 @pytest.mark.parametrize(
-    ("rate", "shape", "message"), [(16_000, 90, "at 16000 Hz"), (8000, (90, 2), "2 channels"), (8000, 0, "no sound")]
+    ("rate", "shape", "message"), [(8700, 90, "at 8700 Hz"), (8000, (90, 2), "2 channels"), (8000, 0, "no sound")]
 )
 def test_sounds_that_differ_are_refused(rate, shape, message):
     wavfile.write("no.wav", 8000, np.ones(90, np.int16))

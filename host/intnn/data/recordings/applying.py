@@ -8,12 +8,13 @@ from pathlib import Path
 from intnn.data.applying import has_targets, match_columns
 from intnn.data.cells import number_in
 from intnn.data.column import Column
-from intnn.data.joining import known_labels_of_files, labels_of_files, with_labels
+from intnn.data.file_labels import known_labels_of_files, labels_of_files, with_labels
 from intnn.data.reading import Paths, read_files
-from intnn.data.recordings.clock import agree
+from intnn.data.recordings.clock import RATE_TOLERANCE, SOUND_RATE_TOLERANCE, agree
 from intnn.data.recordings.columns import find_clocks, find_identifiers
 from intnn.data.recordings.dividing import SampleTable
-from intnn.data.recordings.reading import recording_files, recordings_of
+from intnn.data.recordings.files import recording_files
+from intnn.data.recordings.reading import recordings_of
 from intnn.data.recordings.samples import Recordings
 from intnn.data.recordings.sounds import read_sounds, with_file_targets
 from intnn.data.recordings.windows import RecordedWindows
@@ -41,7 +42,8 @@ def read_windows(
     else:
         recordings = _tables(source, files, schema, missing, with_targets)
     cautions = list(recordings.warnings)
-    if recordings.rate and front_end.rate and not agree(recordings.rate, front_end.rate):
+    tolerance = SOUND_RATE_TOLERANCE if are_sounds else RATE_TOLERANCE
+    if recordings.rate and front_end.rate and not agree(recordings.rate, front_end.rate, tolerance):
         rates = f"{source} is sampled at {recordings.rate:.5g} Hz, but the model learned {front_end.rate:.5g} Hz"
         if are_sounds:
             raise InputError(f"{rates}; resample it")

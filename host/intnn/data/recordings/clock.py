@@ -13,12 +13,14 @@ from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of
 from intnn.data.dataset import Indexes
 from intnn.data.notes import counted
-from intnn.data.ordering import sortable
+from intnn.data.ordering import dates_in
+from intnn.data.time_order import UNIX_SECONDS
 from intnn.errors import InputError
 
 Times = NDArray[np.float64]
 
 RATE_TOLERANCE = 1.2  # Rates that differ by more than this factor make one movement look like another.
+SOUND_RATE_TOLERANCE = 1.01  # Pitch tells sounds apart, and 48 kHz is a semitone and a half from 44.1 kHz.
 _JUMP_INTERVALS = 5  # A shorter gap is a few lost samples, which hardly change a window's features.
 _JUMP_TICKS = 3  # This many of a coarse clock's own steps make a jump.
 _JUMP_SECONDS_ON_ARRIVAL = 0.5  # A busy PC may hold lines back for nearly this long.
@@ -32,7 +34,6 @@ _UNIT_NAMES = {
     "s": r"s|secs?|seconds?",
 }
 _SPREADSHEET_DAYS, _SECONDS_PER_DAY = (36_526, 55_000), 86_400  # A spreadsheet's dates from 2000 to 2050.
-_UNIX_SECONDS = (1e9, 2.2e9)  # from the year 2001 to 2039
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,8 @@ class Clock:
         longest = max(_JUMP_INTERVALS * interval, _JUMP_TICKS * float(np.quantile(rises, 0.9, method="lower")))
         if self.on_arrival:
             longest = max(longest, _JUMP_SECONDS_ON_ARRIVAL)
-        return (self._steps > longest) | (self._steps < -self._tick)
+        # Stamps that are only a little out of order are jitter.
+        return (self._steps > longest) | (self._steps < -max(self._tick, _JUMP_INTERVALS * interval))
 
     def rate(self, bounds: Indexes, names: Sequence[str]) -> tuple[float | None, list[str]]:
         """The samples a second, and warnings if they come unevenly. Recordings at different rates are refused."""
@@ -111,8 +113,8 @@ class Clock:
         return [f"{self.source} shows short gaps with {counted(lost, 'sample')} missing; windows run across them"]
 
 
-def agree(rates: Times | float, other: float) -> NDArray[np.bool_]:
-    return np.asarray(abs(np.log(rates / other)) <= np.log(RATE_TOLERANCE))
+def agree(rates: Times | float, other: float, tolerance: float = RATE_TOLERANCE) -> NDArray[np.bool_]:
+    return np.asarray(abs(np.log(rates / other)) <= np.log(tolerance))
 
 
 def different_rates(first: tuple[str, float], second: tuple[str, float], how: str, advice: str = "") -> InputError:
@@ -128,16 +130,11 @@ def without_gaps(times: Times) -> Times:
     return times if len(known) == len(times) else np.interp(np.arange(len(times)), known, times[known])
 
 
-def times_in(column: Column) -> Times:
-    """The column's numbers, or its dates in seconds."""
+def times_in(column: Column, *, any_day: bool = True) -> Times:
+    """The column's numbers, or its dates in seconds. Only an order of whole recordings needs to know their days."""
     if column.kind is not Kind.DATE:
         return without_gaps(column.numbers.astype(np.float64))
-    import pandas as pd
-
-    try:
-        dates = np.asarray(pd.to_datetime(column.cells, format="ISO8601", utc=True).tz_localize(None))
-    except ValueError:
-        dates = sortable(column)
+    dates = dates_in(column, any_day=any_day)
     return without_gaps((dates - dates[~np.isnat(dates)][0]) / np.timedelta64(1, "s"))
 
 
@@ -155,17 +152,25 @@ def clock_of(column: Column, rows: Indexes) -> Clock:
     tick = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
     if _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1] and tick * _SECONDS_PER_DAY < 2:
         return Clock(times, column.name, _SECONDS_PER_DAY, assumption=f"{column.name} is taken to be in days")
-    if hint_of(column.name) is Hint.COUNTER or (tick == 1 and hint_of(column.name) is not Hint.CLOCK):
+    hint, unix_unit = hint_of(column.name), _unit_of_unix_time(float(times[0]), tick)
+    if hint is Hint.COUNTER or (tick == 1 and hint is not Hint.CLOCK and not unix_unit):
         return Clock(times, column.name, None)
-    unit = _likely_unit(column.name, float(times[0]), tick)
+    unit = unix_unit or _likely_unit(column.name, float(times[0]), tick)
     return Clock(times, column.name, _UNITS[unit], assumption=f"{column.name} is taken to be in {unit}")
 
 
-def _likely_unit(name: str, first: float, tick: float) -> str:
-    """That which makes it a Unix time, or else that which gives a rate of 1 to 1,000 Hz."""
+def _unit_of_unix_time(first: float, tick: float) -> str | None:
+    """An uptime may be as large by chance. Its samples would then be minutes apart, and not a round number of them."""
     for unit, seconds in _UNITS.items():
-        if _UNIX_SECONDS[0] < first * seconds < _UNIX_SECONDS[1] and tick * seconds > 1e-6 and tick * seconds <= 1:
+        step = tick * seconds
+        is_likely = 1e-6 < step <= 60 or (60 < step <= 3600 and step % 60 == 0)
+        if is_likely and UNIX_SECONDS[0] < first * seconds < UNIX_SECONDS[1]:
             return unit
+    return None
+
+
+def _likely_unit(name: str, first: float, tick: float) -> str:
+    """That which gives a rate of 1 to 1,000 Hz."""
     if name == "timestamp" and first == 0 and tick == 1000 / 16_000:  # This is how Edge Impulse writes sound.
         return "ms"
     return next((unit for unit, seconds in _UNITS.items() if tick * seconds < 1), "ns")

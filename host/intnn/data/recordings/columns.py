@@ -10,27 +10,36 @@ from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of, says_id
 from intnn.data.recordings.clock import times_in
 from intnn.data.roles import is_whole
-from intnn.data.table import Table
+from intnn.data.table import Table, listing
+from intnn.data.time_order import FEWEST_ROWS, are_regular, sample_rows
+from intnn.errors import InputError
 
 _IDENTIFIERS = (Hint.RUN, Hint.SOME_ID, Hint.DEVICE, Hint.PERSON)
 _OTHER_IDENTIFIER = re.compile(r"(?i)(?:segment|clip|series|sequence|repeat)(?:[\W_]?(?:id|no|nr|number|index))?")
 _MAY_BE_A_READING = re.compile(r"(?i)sensor|battery|cell|motor|pump|meter|engine|bearing")
 _SHORTEST_RUN = 8  # An identifier keeps its value for at least this many samples, on average.
 _RISING_SHARE = 0.9  # of a clock's steps; the others are restarts
+_TICKING_SHARE = 0.97  # the same, for a column whose name gives no sign of a clock
+_JITTER_ROWS = 12  # A clock rises over this many rows, even if it jitters or up to four devices take turns.
+_SENSOR = re.compile(r"(?i)(?<![a-z])(?:acc|gyr|mag)")
+_MOST_SENSORS, _TURNING_SHARE = 16, 0.6  # A word that changes at random does so in only half of the rows.
 _COARSEST_SECONDS = 1.0  # Dates that repeat and then step by more than this tell sessions apart, and not samples.
 
 
 def find_clocks(table: Table, candidates: Sequence[Column], asked: Sequence[Column] = ()) -> list[Column]:
     """The columns that count time or samples, with the best clock first. The user says that those `asked` are times."""
-    ticks = {}
+    merits = {}
     for column in candidates:
         hint = hint_of(column.name)
         is_named = column.kind is Kind.DATE or hint is Hint.CLOCK or column in asked
         is_nameless = column is table.columns[0] and column.name == "column 1" and len(candidates) > 1
         may_be = is_nameless or hint in (Hint.PERHAPS_A_CLOCK, Hint.COUNTER) or column.name.lower() == "index"
-        if column.kind not in (Kind.DATE, Kind.NUMBER) or not (is_named or may_be):
+        if column.kind not in (Kind.DATE, Kind.NUMBER):
             continue
-        steps = np.diff(times_in(column))
+        if not (is_named or may_be or (len(candidates) > 1 and hint is not Hint.INPUT and _ticks(table, column))):
+            continue
+        times = times_in(column)
+        steps = np.diff(times)
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         moves = rises + falls
         is_coarse = 2 * moves < len(steps) and (column in asked or column.kind is Kind.DATE)
@@ -38,9 +47,37 @@ def find_clocks(table: Table, candidates: Sequence[Column], asked: Sequence[Colu
             continue
         # With no name to go by, it must rise at nearly every sample, as no slow reading does.
         steady = max(rises, 0 if is_nameless else falls) > _RISING_SHARE * (len(steps) if is_nameless else moves)
+        if hint is Hint.PERHAPS_A_CLOCK and len(column.name) > 1:
+            steady |= np.count_nonzero(times[_JITTER_ROWS:] > times[:-_JITTER_ROWS]) > _RISING_SHARE * len(times)
         if is_named or (steady and _SHORTEST_RUN * moves > (len(steps) if hint is Hint.COUNTER else 0)):
-            ticks[column] = (column in asked, hint is not Hint.COUNTER and bool(moves), moves)
-    return sorted(ticks, key=ticks.__getitem__, reverse=True)
+            says_time = bool(moves) and (is_named or hint is Hint.PERHAPS_A_CLOCK)
+            merits[column] = (column in asked, says_time, hint is not Hint.COUNTER and bool(moves), moves)
+    return sorted(merits, key=merits.__getitem__, reverse=True)
+
+
+def _ticks(table: Table, column: Column) -> bool:
+    """Whether it rises by about one step at every sample, whatever its name. A last column may be a swept target."""
+    if len(table) < FEWEST_ROWS or column.has_words:
+        return False
+    steps = np.diff(column.numbers[sample_rows(len(table))])
+    if np.mean(steps > 0) < _TICKING_SHARE or not are_regular(steps):
+        return False
+    return column is not table.columns[-1] or is_whole(column)
+
+
+def check_one_kind_of_row(candidates: Sequence[Column], identifiers: Sequence[Column]) -> None:
+    """Phones log each sensor's samples in rows of their own, under shared columns. Those are no one stream."""
+    for column in candidates:
+        if column.kind is not Kind.TEXT or column.distinct_count > _MOST_SENSORS:
+            continue
+        kinds, codes = column.categories
+        names_sensors = len({found[0].lower() for kind in kinds if (found := _SENSOR.search(kind))}) > 1
+        takes_turns = column not in identifiers and np.mean(np.diff(codes) != 0) > _TURNING_SHARE
+        if len(kinds) > 1 and (names_sensors or takes_turns):
+            raise InputError(
+                f"{column.origin.source} has rows of different kinds, by {column.name} ({listing(kinds)}); put all "
+                "the channels of a sample on one row, or pass --recording if each kind is a recording, or else --drop"
+            )
 
 
 def find_identifiers(candidates: Sequence[Column]) -> list[Column]:

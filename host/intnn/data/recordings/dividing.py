@@ -12,7 +12,7 @@ from intnn.data.column import Column
 from intnn.data.dataset import Indexes
 from intnn.data.joining import join_tables
 from intnn.data.notes import counted
-from intnn.data.recordings.clock import Clock, Times, agree, clock_of, different_rates, without_gaps
+from intnn.data.recordings.clock import RATE_TOLERANCE, Clock, Times, agree, clock_of, different_rates, without_gaps
 from intnn.data.recordings.samples import Grouping
 from intnn.data.rows import EMPTY, HEADER_AGAIN
 from intnn.data.table import Table
@@ -58,9 +58,9 @@ class Division:
     warnings: list[str]
 
 
-def check_stated_rates(rates: Sequence[tuple[str, float]]) -> None:
+def check_stated_rates(rates: Sequence[tuple[str, float]], tolerance: float = RATE_TOLERANCE) -> None:
     for other in rates:
-        if not agree(other[1], rates[0][1]):
+        if not agree(other[1], rates[0][1], tolerance):
             raise different_rates(rates[0], other, "by its header")
 
 
@@ -91,6 +91,8 @@ def divide(
     files = [origin.source_of(row) for row in firsts] if origin.files else []
     names = _names(files, groupings[0] if groupings else None, len(firsts))
     rate, warnings = (joined.rate, []) if joined.rate or not clock else clock.rate(bounds, names)
+    if time and not rate and (arrivals := _clock(joined, None, rows)):  # The board only counts its samples.
+        rate, warnings = arrivals.rate(bounds, names)
     if clock and clock.assumption and not joined.rate:
         notes.append(f"{clock.assumption}; --rate overrules the rate")
     return Division(rows, bounds, names, [*groupings, *file_groupings(files)], rate, notes, warnings)

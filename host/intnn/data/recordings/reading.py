@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,15 +10,16 @@ from numpy.typing import NDArray
 from intnn.data.cells import Kind, fold
 from intnn.data.coding import indexes_in
 from intnn.data.column import Column
-from intnn.data.joining import SAVED_TAKE, TABLE_SUFFIXES, label_for_training, labels_of_files, with_labels
+from intnn.data.file_labels import describe_other_labels, labels_of_files
 from intnn.data.notes import describe_dropped, describe_skipped, describe_target
-from intnn.data.reading import MAGIC_BYTES, Paths, is_sound, list_files, read_files
+from intnn.data.reading import Paths, read_files
 from intnn.data.recordings.clock import times_in
-from intnn.data.recordings.columns import find_clocks, find_identifiers
+from intnn.data.recordings.columns import check_one_kind_of_row, find_clocks, find_identifiers
 from intnn.data.recordings.dividing import SampleTable, divide
+from intnn.data.recordings.files import recording_files
 from intnn.data.recordings.samples import UNLABELLED, Recordings
 from intnn.data.recordings.sounds import read_sounds, with_file_targets
-from intnn.data.roles import has_class_name
+from intnn.data.recordings.target import default_target
 from intnn.data.screening import count_lost_rows, usable_rows
 from intnn.data.table import Table
 from intnn.data.training import Choice, check_target, choose_task, labels_in
@@ -78,7 +78,8 @@ def read_recordings(paths: Paths, choices: ColumnChoices, *, missing: Iterable[s
             column: "a label" for column in rest.columns if column not in forced and repeats_the_verdict(column)
         }
     else:
-        targets = asked_targets or [_default_target(rest, choices)]
+        targets = asked_targets or [default_target(rest, choices.targets, choices.task)]
+    check_one_kind_of_row([column for column in free if column not in targets], identifiers)
     reasons |= {column: why for column in rest.columns if column not in targets and (why := _why_no_channel(column))}
     channels = [column for column in rest.columns if column not in (*targets, *reasons)]
     if not channels:
@@ -99,25 +100,11 @@ def read_recordings(paths: Paths, choices: ColumnChoices, *, missing: Iterable[s
     recordings = recordings_of(
         joined, schema, channels, targets, identifiers, clocks[0] if clocks else None, *asked_clocks
     )
-    dropped = describe_dropped({column.name: why for column, why in reasons.items()})
-    return replace(recordings, notes=[*recordings.notes, *dropped, describe_target(schema.targets, task, task_reason)])
-
-
-def recording_files(paths: Paths) -> tuple[str, list[Path], bool]:
-    """Returns what messages call these paths, their files, and whether those are sounds.
-
-    Sounds often come with a table that lists them, so where there are any, they alone are taken.
-    """
-    source, files = list_files(paths, TABLE_SUFFIXES | {".wav"})
-    sounds = [file for file in files if file.suffix.lower() == ".wav" or _opens_as_sound(file)]
-    return source, sounds or files, bool(sounds)
-
-
-def _opens_as_sound(file: Path) -> bool:
-    if not file.is_file():
-        return False
-    with file.open("rb") as stream:
-        return is_sound(stream.read(MAGIC_BYTES))
+    notes = [*recordings.notes, *describe_dropped({column.name: why for column, why in reasons.items()})]
+    if task == "classification" and targets[0] not in table.columns:
+        others = [] if choices.targets else describe_other_labels(table.origin.files)
+        return replace(recordings, notes=[*notes, "Target: labels from the names of the files or folders", *others])
+    return replace(recordings, notes=[*notes, describe_target(schema.targets, task, task_reason)])
 
 
 def recordings_of(
@@ -150,7 +137,7 @@ def recordings_of(
         [*describe_skipped(skipped, table.origin.unit), *division.notes],
         division.warnings,
         count_lost_rows(skipped),
-        times_in(ordering)[division.rows[division.bounds[:-1]]] if ordering else None,
+        times_in(ordering, any_day=False)[division.rows[division.bounds[:-1]]] if ordering else None,
     )
 
 
@@ -164,30 +151,6 @@ def _targets(schema: Schema, columns: Sequence[Column]) -> NDArray[Any]:
 def _names_the_files(table: Table, choice: Choice) -> bool:
     is_a_name = fold(str(choice)) in (*_FILE_GROUPINGS, "label")
     return bool(is_a_name and table.origin.files and not table.find(str(choice)))
-
-
-def _default_target(rest: Table, choices: ColumnChoices) -> Column:
-    """A column that is named or written like labels, or else the names of the files, or else the last column."""
-    if not rest.columns:
-        raise InputError(f"{rest.origin.source} has no column left for the target; name it with --target")
-    classifies, files = choices.task != "regression", rest.origin.files or [rest.origin.source]
-    if not choices.targets and all(SAVED_TAKE.fullmatch(Path(file).stem) for file in files):
-        if not (labels := labels_of_files(files, None)):
-            raise InputError(f"{rest.origin.source}: these takes have only one label; record another beside it")
-        return replace(with_labels(rest, "label", labels).columns[-1], categorical=classifies)
-    named = [column for column in rest.columns if has_class_name(column) or fold(column.name) == "target"]
-    texts = [column for column in rest.columns if classifies and column.kind is Kind.TEXT and column.distinct_count > 1]
-    if not choices.targets and (named or texts):
-        return (named or texts)[-1]
-    # A word that is the same in every row would pass for the files' own label.
-    numbers = replace(
-        rest, columns=tuple(column for column in rest.columns if column.kind is Kind.NUMBER) or rest.columns
-    )
-    target = label_for_training(numbers, choices.targets).columns[-1]
-    if classifies or target in rest.columns:
-        return target
-    as_values = replace(target, categorical=False)
-    return as_values if choices.targets or as_values.kind is Kind.NUMBER else numbers.columns[-1]
 
 
 def _why_no_channel(column: Column) -> str | None:
@@ -209,4 +172,5 @@ def _labelled_sounds(sounds: Recordings, choices: ColumnChoices) -> Recordings:
             f"the names in {sounds.source} give no labels; put each class's sounds in a folder of its own, "
             "or name them like yes_1.wav and no_1.wav"
         )
+    sounds = replace(sounds, notes=[] if name else describe_other_labels(sounds.names))
     return with_file_targets(sounds, name or "label", texts, choices.task)

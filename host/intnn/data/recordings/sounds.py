@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from intnn.data import limits
 from intnn.data.coding import indexes_in
 from intnn.data.column import Column, Origin
+from intnn.data.notes import counted
+from intnn.data.recordings.clock import SOUND_RATE_TOLERANCE
 from intnn.data.recordings.dividing import check_stated_rates, file_groupings
 from intnn.data.recordings.samples import Recordings
 from intnn.data.training import labels_in
@@ -26,7 +28,7 @@ def read_sounds(source: str, files: Sequence[Path]) -> Recordings:
     limits.check_size(source, sum(file.stat().st_size for file in files), limits.FILE_BYTES)
     names = list(map(str, files))
     rates, sounds = zip(*map(_read_sound, files), strict=True)
-    check_stated_rates(list(zip(names, rates, strict=True)))
+    check_stated_rates(list(zip(names, rates, strict=True)), SOUND_RATE_TOLERANCE)
     channels = sounds[0].shape[1]
     for name, sound in zip(names, sounds, strict=True):
         if sound.shape[1] != channels:
@@ -37,7 +39,7 @@ def read_sounds(source: str, files: Sequence[Path]) -> Recordings:
     columns = tuple(f"channel {number}" for number in range(1, channels + 1))
     return Recordings(
         source,
-        f"{f'{len(files):,} files, ' * (len(files) > 1)}WAV, on the scale of 16-bit samples",
+        f"{counted(len(files), 'WAV file')}, on the scale of 16-bit samples",
         Schema(tuple(map(Feature, columns)), (), columns=columns, named=False),
         np.concatenate(sounds, dtype=np.float32),
         np.r_[0, np.cumsum([len(sound) for sound in sounds])],
