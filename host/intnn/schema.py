@@ -75,7 +75,9 @@ class Schema:
 
     @property
     def input_count(self) -> int:
-        return math.prod(self.input_shape) if self.input_shape else len(self.input_names)
+        if self.input_shape:
+            return math.prod(self.input_shape)
+        return sum(len(feature.categories) or 1 for feature in self.features)
 
     @property
     def output_count(self) -> int:

@@ -2,6 +2,7 @@ import gzip
 import io
 import json
 import pickle
+import struct
 import zlib
 from contextlib import suppress
 from dataclasses import replace
@@ -33,10 +34,18 @@ ANY_JSON = st.recursive(
 )
 
 
+def flattened(value):
+    if isinstance(value, dict):
+        return flattened(sorted(value.items()))
+    if isinstance(value, list | tuple):
+        return b"".join(map(flattened, value))
+    return value.encode() if isinstance(value, str) else struct.pack("<d", value)
+
+
 def resealed(text):
     """With the checksum that docs/model-format.md describes, as another program would write it."""
-    network = json.dumps(json.loads(text, parse_int=float)["network"], sort_keys=True, separators=(",", ":"))
-    return json.dumps(json.loads(text) | {"checksum": zlib.crc32(network.encode())}).encode()
+    document = json.loads(text)
+    return json.dumps(document | {"checksum": zlib.crc32(flattened(document["network"]))}).encode()
 
 
 @given(models())

@@ -35,8 +35,9 @@ def one_each(values: ArrayLike, count: int, what: str) -> NDArray[Any]:
 def whole_numbers(values: ArrayLike, low: int, high: int, what: str) -> Integers:
     """A read-only copy, wide enough that the proof's own sums cannot overflow."""
     array = numbers(values, what)
-    wrong = ~((array >= low) & (array <= high) & (array == np.round(array)))
-    if wrong.any():
+    is_whole = array.dtype.kind in "iu" or (array == np.round(array)).all()
+    if array.size and not (is_whole and low <= array.min() and array.max() <= high):
+        wrong = (array < low) | (array > high) | (array != np.round(array))
         raise InputError(f"{what} must be whole numbers from {low} to {high}; found {array[wrong][0]}")
     result = array.astype(np.int64, order="C")
     result.flags.writeable = False

@@ -2,11 +2,14 @@
 
 import json
 import zlib
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import cache
 from typing import Annotated, Any, TypedDict, TypeVar
 
+import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, PositiveInt, TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from intnn.errors import InputError
 from intnn.model.affine import AffineScaling
@@ -53,7 +56,7 @@ class _FeatureRecord(_Record):
 
 
 class _TableRecord(_Record):
-    features: _List[_FeatureRecord]
+    features: _List[Annotated[str | _FeatureRecord, Field(union_mode="left_to_right")]]  # A number needs only its name.
     targets: _List[str]
     labels: _List[int] | _List[str]
     columns: _List[str]
@@ -110,13 +113,14 @@ def encode(parts: ModelParts) -> str:
         network["guard"] = _scaling_and_ops(*parts["guard"])
     if parts["front_end"]:
         network = {"front_end": _record_of(parts["front_end"]), **network}
-    table = {key: value for key, value in asdict(parts["schema"]).items() if value or key not in _OPTIONAL_KEYS}
+    table = {key: value for key, value in vars(parts["schema"]).items() if value or key not in _OPTIONAL_KEYS}
+    table["features"] = [asdict(feature) if feature.categories else feature.name for feature in table["features"]]
     document = {"format": FORMAT, "version": VERSION, "table": table, "network": network}
     if parts["training_table"]:
         document["training_table"] = asdict(parts["training_table"])
-    text = _indented(document | {"checksum": _checksum(network)}) + "\n"
-    _check_size(text.encode())
-    return text
+    text = _indented(document | {"checksum": _checksum(network)}) + b"\n"
+    _check_size(text)
+    return text.decode()
 
 
 def decode(text: str | bytes) -> ModelParts:
@@ -125,7 +129,9 @@ def decode(text: str | bytes) -> ModelParts:
     if checksum != record.checksum:
         raise InputError("it is damaged or was edited: its numbers do not match its checksum")
     table, network = record.table, record.network
-    features = tuple(Feature(feature.name, tuple(feature.categories)) for feature in table.features)
+    features = tuple(
+        Feature(it) if isinstance(it, str) else Feature(it.name, tuple(it.categories)) for it in table.features
+    )
     extras = tuple(table.input_shape), tuple(table.output_shape), tuple(table.dividers), table.clock, table.anomalies
     scaling_type: Any = AffineScaling if "kind" in network.scaling else InputScaling
     return ModelParts(
@@ -210,8 +216,25 @@ def _from_record(part_type: type[_T], record: object, *where: str) -> _T:
 
 def _checksum(network: object) -> int:
     """It covers the network's values alone, so that users may reformat the file, and rename its columns and labels."""
-    as_floats = json.loads(json.dumps(network), parse_int=float)  # Other JSON tools write 0.0 as 0.
-    return zlib.crc32(json.dumps(as_floats, sort_keys=True, separators=(",", ":")).encode())
+    try:
+        return zlib.crc32(b"".join(_as_bytes(network)))
+    except (TypeError, ValueError, OverflowError, RecursionError) as error:
+        raise InputError(f"it is damaged: its network is not laid out as a model's is ({error!s:.80})") from error
+
+
+def _as_bytes(value: Any) -> Iterator[bytes]:
+    """Every number is taken as a float, and -0 as 0, since other JSON tools write 0.0 and -0.0 as 0."""
+    if isinstance(value, str):
+        yield value.encode()
+    elif isinstance(value, dict):
+        for key in sorted(value):
+            yield key.encode()
+            yield from _as_bytes(value[key])
+    elif isinstance(value, list | tuple) and value and isinstance(value[0], dict | str):
+        for item in value:
+            yield from _as_bytes(item)
+    elif value is not None:
+        yield (np.array(value, np.float64) + 0).astype("<f8").tobytes()
 
 
 def _check_size(text: str | bytes) -> None:
@@ -219,12 +242,12 @@ def _check_size(text: str | bytes) -> None:
         raise InputError(f"a model file holds at most {MAX_FILE_BYTES >> 20} MiB")
 
 
-def _indented(value: Any, margin: str = "\n") -> str:
+def _indented(value: Any, margin: bytes = b"\n") -> bytes:
     """JSON with each plain list on one line, so that a neuron is a line and two versions of a file compare well."""
-    inner = margin + "  "
+    inner = margin + b"  "
     if isinstance(value, dict):
-        lines = [f"{inner}{json.dumps(key)}: {_indented(item, inner)}" for key, item in value.items()]
-        return "{" + ",".join(lines) + margin + "}"
+        lines = [b"%b%b: %b" % (inner, to_json(key), _indented(item, inner)) for key, item in value.items()]
+        return b"{%b%b}" % (b",".join(lines), margin)
     if isinstance(value, list | tuple) and value and isinstance(value[0], dict | list):
-        return "[" + ",".join(inner + _indented(item, inner) for item in value) + margin + "]"
-    return json.dumps(value, separators=(",", ":"), ensure_ascii=False)
+        return b"[%b%b]" % (b",".join(inner + _indented(item, inner) for item in value), margin)
+    return to_json(value)
