@@ -61,7 +61,7 @@ def with_curves(model, seed=0, share=0.5):
     for index, (low, high) in enumerate(zip(scaling.minimums, scaling.maximums, strict=True)):
         if not index or rng.random() < share:
             knots = np.r_[0, np.sort(10 ** rng.uniform(-6, 0, rng.integers(0, 9))), 1]
-            curves.append(Curve.through(index, low + knots * (high - low or 1), np.sort(rng.random(len(knots)))))
+            curves.append(Curve.through(index, low + knots * (high - low or 1), rng.random(len(knots))))
     return replace(model, scaling=replace(scaling, curves=tuple(curves)))
 
 

@@ -38,6 +38,12 @@ def test_a_curve_resolves_every_decade():
     assert DECADES.codes(np.array([np.nan, -np.inf, 0, np.inf]), 8).tolist() == [12, 12, 12, 243]
 
 
+def test_a_curve_may_fall():
+    valley = Curve.through(0, np.array([-1.0, 0, 2, 3]), np.array([1, 0, 0.5, 0.25]))
+    codes = valley.codes(np.array([-9, -0.5, 0, 1, 2.5, 9]), 12)
+    assert abs(codes - [4095, 2048, 0, 1024, 1536, 1024]).max() <= 2
+
+
 @pytest.mark.parametrize(
     ("board", "bits", "share"), [("cortex-m0", 8, 0.5), ("cortex-m4", 12, 0.5), ("host", 15, 1), ("arm926", 8, 0)]
 )
@@ -73,6 +79,8 @@ def test_curves_survive_the_file():
 def test_a_curve_that_could_overflow_is_refused():
     with pytest.raises(InputError, match="past the top code"):
         replace(DECADES, slopes=DECADES.slopes * 2)
+    with pytest.raises(InputError, match="below code 0"):
+        replace(DECADES, slopes=-DECADES.slopes)
     with pytest.raises(InputError, match="past the levels"):
         replace(DECADES, shifts=DECADES.shifts + 2)
     with pytest.raises(InputError, match="belong to the inputs"):

@@ -21,7 +21,7 @@ _STEP_BITS = 12  # A piece has up to 4,095 steps, which resolves even the finest
 @with_config(RECORD)
 @dataclass(frozen=True, eq=False)
 class Curve:
-    """From the level `start` on, each piece takes `steps` steps of 2**shift levels, and rises by its slope at each.
+    """From the level `start` on, each piece takes `steps` steps of 2**shift levels, and moves by its slope at each.
 
     Every piece has steps of its own size, so that a reading that spans many decades is resolved in all of them.
     """
@@ -38,17 +38,18 @@ class Curve:
         count = np.size(self.steps)
         if not 1 <= count <= MAX_PIECES:
             raise InputError(f"a curve has 1 to {MAX_PIECES} pieces, not {count}")
-        for name, low, high in (("steps", 1, 2**_STEP_BITS - 1), ("shifts", 0, 30), ("slopes", 0, 2**HEIGHT_BITS)):
+        top = 2**HEIGHT_BITS
+        for name, low, high in (("steps", 1, 2**_STEP_BITS - 1), ("shifts", 0, 30), ("slopes", -top, top)):
             what = f"a curve's {name}"
             object.__setattr__(self, name, whole_numbers(one_each(getattr(self, name), count, what), low, high, what))
         if abs(self.exponent) > MAX_EXPONENT or abs(self.start) > MAX_LEVEL or self.knots[-1] > MAX_LEVEL:
             raise InputError("a curve reaches past the levels that a reading can have")
-        if self.base < 0 or self.heights[-1] >= 2**HEIGHT_BITS:
-            raise InputError("a curve rises past the top code")
+        if self.heights.min() < 0 or self.heights.max() >= top:
+            raise InputError("a curve goes below code 0 or past the top code")
 
     @classmethod
     def through(cls, index: int, readings: Reals, shares: Reals) -> "Curve":
-        """The curve through rising readings, whose heights are these shares of the full height."""
+        """The curve through rising readings, whose heights are these shares of the full height. They may fall."""
         exponent = int(np.clip(np.floor(np.log2(MAX_LEVEL / abs(readings).max())), -MAX_EXPONENT, MAX_EXPONENT))
         wanted = np.ldexp(readings, exponent).clip(-MAX_LEVEL, MAX_LEVEL)
         heights = (shares * 2**HEIGHT_BITS).clip(0, 2**HEIGHT_BITS - 1)
@@ -59,7 +60,7 @@ class Curve:
                 shift = max(width.bit_length() - _STEP_BITS, 0)
                 steps = width >> shift
                 level += steps << shift
-                slope = max(int(np.interp(level, wanted, heights) - height) // steps, 0)
+                slope = int((np.interp(level, wanted, heights) - height) / steps)  # It falls short, never beyond.
                 height += steps * slope
                 pieces.append((steps, shift, slope))
         return cls(index, exponent, start, base, *np.transpose(pieces or [(1, 0, 0)]))
