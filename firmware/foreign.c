@@ -34,6 +34,18 @@ __attribute__((weak)) int __aeabi_atexit(void *object, void (*destructor)(void *
     return __cxa_atexit(destructor, object, library);
 }
 
+/* These are operator delete, with and without a size. A virtual destructor names one even if nothing is on a heap. */
+__attribute__((weak)) void _ZdlPv(void *object)
+{
+    (void)object;
+}
+
+__attribute__((weak)) void _ZdlPvj(void *object, unsigned size)
+{
+    (void)object;
+    (void)size;
+}
+
 __attribute__((weak)) void __cxa_pure_virtual(void)
 {
     __builtin_trap();

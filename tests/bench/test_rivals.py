@@ -76,6 +76,34 @@ def test_a_toml_file_gives_sources_flags_readings_a_class_and_a_set_up(against):
     assert r"\<b\>\|old" in Path("r.md").read_text()
 
 
+@pytest.mark.parametrize("board", ["cortex-m3", "host"])
+def test_a_function_that_is_declared_otherwise_than_it_would_be_called_is_refused(against, board):
+    write(
+        f_cpp=f"""typedef float real;
+            namespace app {{ int predict(const real *readings) {{ return readings[0] > 0; }} }}
+            extern "C" void scores(const float *readings, float *values) {{ *values = *readings; }}
+            void wide(const short *input, int *output) {{ *output = *input; }}
+            void opaque(const void *input, int *output) {{ output[0] = output[1] = output[2] = 0; }}
+            {FIRST_CLASS}"""
+    )
+    result = against(
+        *(f"f.cpp:{name}" for name in ("app::predict", "scores", "wide", "opaque", "first")), boards=[board]
+    )
+    predict, scores, wide, *sound = (rival["error"] for rival in result.json["runs"][0]["rivals"])
+    assert (result.status, sound) == (1, [None, None])
+    assert predict.endswith('takes = "readings" and gives = "class"')
+    assert scores.endswith('takes = "readings" and gives = "values"')
+    assert "called as void wide(const uint8_t *, int32_t *)" in wide
+
+
+def test_a_class_with_a_virtual_destructor_needs_no_heap(against):
+    write(
+        v_cpp=f"""struct Op {{ virtual int run() {{ return 1; }} virtual ~Op() {{}} }} op, *volatile chosen = &op;
+            void first{SIGNATURE} {{ output[0] = chosen->run(); output[1] = output[2] = 0; }}"""
+    )
+    assert against("v.cpp:first").json["runs"][0]["rivals"][0]["agreement"] == share_of_class(0)
+
+
 def test_values_agree_when_they_are_near_the_models(cli):
     random_model([5, 6, 1], seed=3).save("m.json")
     cli("export m.json --name old -o out")
@@ -147,6 +175,8 @@ def test_what_goes_wrong_is_reported_as_that_functions_and_loses_no_other_result
     for rival, words in zip(failed, wanted.values(), strict=True):
         assert words in rival["error"]
         assert rival["median"] is None
+    assert "oops" in failed[0]["error"].splitlines()[0]
+    assert "absent" in failed[1]["error"].splitlines()[0]
 
 
 @pytest.mark.parametrize("board", ["cortex-m3", "host"])

@@ -12,6 +12,7 @@ from intnn.bench.calls import Call
 from intnn.bench.case import Case, measure_case
 from intnn.bench.results import RivalResult
 from intnn.bench.rival import Rival
+from intnn.bench.rival_signature import check_signature
 from intnn.bench.stream_workload import StreamWorkload
 from intnn.bench.workload import Workload
 from intnn.data.cells import fold
@@ -58,13 +59,16 @@ class Match:
 
     def program(self, board: Board) -> Program:
         """It is linked alone first, so that nothing else in an image can stand in for something that it lacks."""
-        rival = self.rival
-        objects = rival.code.objects(find_toolchain(board.core))
+        rival, toolchain = self.rival, find_toolchain(board.core)
+        objects = rival.code.objects(toolchain)
         reset = f"runtime_set_up_{fingerprint(rival.setup, [path.name for path in objects])}"
         setup = _symbol(rival.setup, objects) if rival.setup else "empty_job"
         inputs, answers = self._inputs(), self._empty_answers()
+        symbol = _symbol(rival.function, objects)
+        if signature := rival.code.signature(symbol, objects, toolchain):
+            check_signature(rival, signature, inputs.dtype, answers.dtype)
         job = Job(
-            _symbol(rival.function, objects),
+            symbol,
             inputs[0].nbytes,
             answers[0].nbytes,
             reset,

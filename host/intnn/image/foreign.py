@@ -4,13 +4,14 @@ import hashlib
 import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import cpu_count
 from pathlib import Path
 
 from intnn.image.cache import cached, fingerprint
 from intnn.image.elf import linkage
+from intnn.image.signature import Signature, signature_of
 from intnn.image.toolchain import Toolchain
 
 _CPP_SUFFIXES = (".cpp", ".cc", ".cxx", ".c++", ".C", ".hpp")
@@ -41,10 +42,23 @@ class ForeignCode:
         return *toolchain.foreign_flags, *self.flags
 
     def objects(self, toolchain: Toolchain) -> tuple[Path, ...]:
-        """Each is named after its contents. Libraries come last, where the linker knows what is wanted of them."""
+        """Each is named after its contents."""
         with ThreadPoolExecutor(cpu_count()) as pool:
-            objects = pool.map(partial(self._object, toolchain), self.sources)
-            return tuple(sorted(objects, key=lambda path: path.suffix == ".a"))
+            return tuple(pool.map(partial(self._object, toolchain), self._in_link_order))
+
+    def signature(self, symbol: str, objects: tuple[Path, ...], toolchain: Toolchain) -> Signature | None:
+        """The source that defines it is compiled once more, so that what is timed has only the user's own flags."""
+        kept = tuple(flag for flag in toolchain.compile_flags if flag != "-g0")  # zig lets no later flag undo it.
+        described, toolchain = replace(self, flags=(*self.flags, "-g")), replace(toolchain, compile_flags=kept)
+        for source, built in zip(self._in_link_order, objects, strict=True):
+            if symbol in linkage(built).defined:
+                return signature_of(symbol, described._object(toolchain, source))
+        return None
+
+    @property
+    def _in_link_order(self) -> list[Path]:
+        """Libraries come last, where the linker knows what is wanted of them."""
+        return sorted(self.sources, key=lambda source: source.suffix == ".a")
 
     def _object(self, toolchain: Toolchain, source: Path) -> Path:
         if source.suffix in _BUILT_SUFFIXES:

@@ -1,6 +1,7 @@
 """The C compilers, and the flags that each one needs for a core."""
 
 import os
+import re
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -20,6 +21,7 @@ _COMPILE = ("-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-ffp-contract=o
 _FOREIGN = ("-O2", "-DNDEBUG", "-w")  # A user's code is built as for a release, and its warnings are its own affair.
 _SECTIONS = ("-ffunction-sections", "-fdata-sections")
 _ERROR_LINES = 12
+_CAUSE = re.compile(r"(?:error: |(?=undefined reference))(.+)")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,12 @@ class Toolchain:
         command, cwd = [*self.command, *arguments], working_folder or folder
         result = subprocess.run(command, cwd=cwd, env=environment, input="", capture_output=True, errors="replace")
         if result.returncode:
-            raise ToolError("\n".join([f"{self.name} failed:", *result.stderr.splitlines()[:_ERROR_LINES]]))
+            raise ToolError(self._failure(result.stderr.splitlines()))
+
+    def _failure(self, lines: list[str]) -> str:
+        """A summary shows only the first line, so that has the first error."""
+        cause = next((found[1] for line in lines if (found := _CAUSE.search(line))), "")
+        return "\n".join([f"{self.name} failed: {cause}".rstrip(), *lines[:_ERROR_LINES]])
 
 
 def find_toolchain(core: Core | None) -> Toolchain:
