@@ -1,12 +1,14 @@
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from intnn import Model
 from intnn.bench.gates import Gates
 from intnn.bench.run import BenchOptions, bench
-from intnn.search import candidates, strategy
+from intnn.search import candidates, costing, survey, widths
 from intnn.search.costing import BoardBudget
 from intnn.search.ranking import rank_features
 from intnn.train.examples import load
@@ -20,8 +22,7 @@ SEARCH = "search t.csv --effort quick --workers 1 --json -o"
 
 @pytest.fixture(autouse=True)
 def small_space(cli, monkeypatch):
-    for name, values in {"WIDTHS": (2, 4, 8), "DEPTHS": (1,), "WEIGHT_RANGES": (7,), "BITS": (8,)}.items():
-        monkeypatch.setattr(strategy, name, values)
+    monkeypatch.setattr(widths, "WIDTHS", (2, 4, 8))
     machines().to_csv("t.csv", index=False)
 
 
@@ -33,10 +34,47 @@ def test_the_best_model_that_fits_wins_and_bench_agrees(cli):
     found = cli(SEARCH, "m.json", limit, "--plot=p.png", "--report=r.html").json
     cheaper = [it for it in found["candidates"] if it["count"] < best["winner"]["count"]]
     assert [it for it in found["candidates"] if it["fits"]] == cheaper != found["candidates"]
-    assert found["winner"] == min(cheaper, key=lambda it: it["validation_error"])
+    assert found["winner"] == min(cheaper, key=lambda it: it["validation_loss"])
     confirmed = cli("bench m.json --board cortex-m0 --json", limit)
     assert (confirmed.status, confirmed.json["runs"][0]["integer"]) == (0, found["run"]["integer"])
     assert sorted(path.name for path in Path().iterdir()) == ["m.json", "p.png", "r.html", "t.csv"]
+
+
+def test_with_no_limits_it_saves_the_model_that_train_does_curves_and_all(cli):
+    readings = np.random.default_rng(0).lognormal(0, 2, (200, 2))
+    pd.DataFrame(readings).add_prefix("x").assign(y=np.log(readings).sum(axis=1)).to_csv("t.csv", index=False)
+    assert "The model that `train` makes fits" in cli("search t.csv --workers 1 -o m.json").out
+    cli("train t.csv -o trained.json")
+    assert Path("m.json").read_text() == Path("trained.json").read_text()
+    assert Model.load("m.json").scaling.curves
+
+
+@pytest.mark.parametrize("memory", ["flash", "ram"])
+def test_export_takes_the_winner_of_a_tight_search(cli, memory):
+    """The compiled code is smaller than the bound by which `export` judges it, so this limit would pass a bench."""
+    least = min(candidate[memory] for candidate in cli(SEARCH, "m.json").json["candidates"])
+    limit = f"--max-{memory}={least - 1}"
+    found = cli(SEARCH, "m.json", limit).json
+    assert found["winner"][memory] < least
+    assert cli("export m.json --board cortex-m0 -o firmware", limit).status == 0
+
+
+def test_only_the_winner_is_built(cli, monkeypatch):
+    built, bench_board = [], costing.bench_board
+    monkeypatch.setattr(costing, "bench_board", lambda *given: built.append(given) or bench_board(*given))
+    assert len(cli(SEARCH, "m.json").json["candidates"]) > len(built) == 1
+
+
+@pytest.mark.parametrize(("first", "stride"), [(4, 2), (2, 1), (24, 1), (64, 1)])
+@pytest.mark.parametrize("widest", [0, 2, 6, 12, 48, 64])
+def test_the_widest_that_fits_is_found_from_any_start(monkeypatch, first, stride, widest):
+    monkeypatch.undo()
+    trials = SimpleNamespace(tried={})
+    search = widths.WidthSearch(widths.Family(candidates.Recipe((0,), TrainingOptions()), 1), first, 64, stride)
+    while recipe := search.next_recipe(trials):
+        assert recipe not in trials.tried
+        trials.tried[recipe] = SimpleNamespace(fits=recipe.options.hidden[0] <= widest)
+    assert max((recipe.options.hidden[0] for recipe, it in trials.tried.items() if it.fits), default=0) == widest
 
 
 def test_it_says_when_the_linear_model_wins(cli):
@@ -77,8 +115,8 @@ def test_columns_that_matter_together_rank_first_and_a_copy_does_not():
 
 @pytest.mark.parametrize("header", [True, False])
 def test_a_tight_budget_is_spent_on_fewer_columns_and_the_table_is_still_known(cli, monkeypatch, header):
-    monkeypatch.setattr(strategy, "WIDTHS", (6,))
-    monkeypatch.setattr(strategy, "_COLUMN_SHARES", (0.5,))
+    monkeypatch.setattr(widths, "WIDTHS", (6,))
+    monkeypatch.setattr(survey, "_COLUMN_SHARES", (0.5,))
     table = wide_table()
     table.loc[5::50, "noise0"] = np.nan  # Training skips these rows, but the saved model can read them.
     table.to_csv("t.csv", index=False, header=header)
@@ -102,20 +140,27 @@ def test_cycles_are_refused_where_instructions_are_counted(cli):
     assert "--max-instructions" in cli(SEARCH, "m.json", "--board=cortex-m7", "--max-cycles=900").err
 
 
+def test_where_instructions_are_counted_each_candidate_is_run():
+    model = random_model([6, 4, 2], classes=True)
+    price = BoardBudget.on("cortex-m7", Gates(), None).price(model)
+    assert (price.counter, price.fits) == ("instructions", True)
+    assert not BoardBudget.on("cortex-m7", Gates(max_instructions=price.count - 1), None).price(model).fits
+
+
 def test_it_resumes_without_training_again(cli, monkeypatch):
     fit, fitted, allowed = candidates.fit, [], 2
 
     def counted(dataset, options):
         if len(fitted) == allowed:
             raise KeyboardInterrupt
-        fitted.append(options.hidden)
+        fitted.append((len(dataset), options))
         return fit(dataset, options)
 
     monkeypatch.setattr(candidates, "fit", counted)
     assert cli(SEARCH, "m.json").status == 130
     allowed = None
     assert cli(SEARCH, "m.json").status == 0
-    assert fitted[:-1] == [(), (2,), (4,), (8,)]  # and last the winner, on every row
+    assert len(fitted) == len(set(fitted)) > 2
 
 
 def test_a_cluster_finds_the_same_model(cli):
@@ -130,7 +175,7 @@ def test_a_cluster_finds_the_same_model(cli):
 
 def test_an_attached_board_is_costed_behind_its_chips_caches():
     model, board = random_model([30, 10, 2], classes=True), "virtual:nucleo-f401re"
-    costed, _ = BoardBudget.on(board, Gates(), None).cost(model)
+    costed = BoardBudget.on(board, Gates(), None).confirmed(model)
     (benched,) = bench(model, [board], BenchOptions(vectors=4)).runs
     assert costed.call.flash == benched.call.flash
     assert costed.call.median == pytest.approx(benched.call.median, rel=0.05)

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from intnn import Model
-from intnn.search import strategy
+from intnn.search import widths
 from tests.recordings import long_table
 
 SEARCH = "search t.csv --window 32 --effort quick --workers 1 --json -o"
@@ -11,8 +11,7 @@ SEARCH = "search t.csv --window 32 --effort quick --workers 1 --json -o"
 
 @pytest.fixture(autouse=True)
 def small_space(cli, monkeypatch):
-    for name, values in {"WIDTHS": (8,), "DEPTHS": (1,), "WEIGHT_RANGES": (7,), "BITS": (8,)}.items():
-        monkeypatch.setattr(strategy, name, values)
+    monkeypatch.setattr(widths, "WIDTHS", (8,))
     long_table(5, 100).to_csv("t.csv", index=False)
 
 

@@ -22,7 +22,9 @@ def search_blocks(result: SearchResult) -> Iterator[Block]:
         lines.append("Time is for each decision, with all the samples that are pushed for it.")
     elif len(names) < result.columns_offered:
         lines.append(f"To fit, it reads {len(names):,} of the {result.columns_offered:,} columns: {', '.join(names)}.")
-    if not result.winner.options.hidden:
+    if result.is_usual:
+        lines.append("The model that `train` makes fits, and no other is measurably better on the validation rows.")
+    if not result.winner.hidden:
         lines.append("The linear model wins: no network inside the budget is measurably better on the validation rows.")
     yield Banner("PASSED", "the saved model fits the budget", lines)
     yield costs_table(Outcome((run,), (), ()))
@@ -31,22 +33,24 @@ def search_blocks(result: SearchResult) -> Iterator[Block]:
 
 
 def _front_table(result: SearchResult) -> TableBlock:
+    classifies = bool(result.model.schema.labels)  # For values, the loss is the error itself.
     header = ["", "hidden", "effort", "blocks" if result.model.front_end else "columns", "weights", "bits"]
-    header += [_error_name(result), result.run.counter or "", "flash bytes"]
+    header += [_error_name(result), *(["loss"] if classifies else []), result.run.counter or "", "flash bytes"]
     rows = [
         [
             _verdict(candidate, result),
-            ",".join(map(str, candidate.options.hidden)) or "linear",
-            candidate.options.effort,
+            ",".join(map(str, candidate.hidden)) or "linear",
+            candidate.recipe.options.effort,
             _inputs_of(candidate),
-            str(candidate.options.max_weight),
-            str(candidate.options.activation_bits),
+            str(candidate.recipe.options.max_weight),
+            str(candidate.model.activation_bits),
             f"{candidate.error:.2%}",
-            f"{candidate.count:,}",
-            f"{candidate.run.call.flash:,}",
+            *([f"{candidate.loss:.4f}"] if classifies else []),
+            f"{candidate.price.count:,}",
+            f"{candidate.price.flash:,}",
         ]
         for candidate in _front(result)
-        if candidate.run
+        if candidate.price
     ]
     title = f"The best at each cost of {len(result.candidates)} tried, on {result.validation_rows:,} validation rows"
     return TableBlock(title, header, rows, text_columns=3)
@@ -55,7 +59,7 @@ def _front_table(result: SearchResult) -> TableBlock:
 def trade_off_chart(result: SearchResult) -> Chart:
     def draw(figure: "Figure") -> None:
         panels = figure.subplots(1, 2, sharey=True)
-        costed = [candidate for candidate in result.candidates if candidate.run]
+        costed = [candidate for candidate in result.candidates if candidate.price]
         fitting = [candidate for candidate in costed if candidate.fits]
         over_budget = [candidate for candidate in costed if not candidate.fits]
         groups = (
@@ -82,7 +86,9 @@ def trade_off_chart(result: SearchResult) -> Chart:
 
 def _inputs_of(candidate: Candidate) -> str:
     front_end = candidate.model.front_end
-    return " ".join(block.name for block in front_end.blocks) if front_end else str(len(candidate.features))
+    if front_end:
+        return " ".join(block.name for block in front_end.blocks)
+    return f"{len(candidate.recipe.features)}{', recoded' if candidate.recipe.recoded else ''}"
 
 
 def _verdict(candidate: Candidate, result: SearchResult) -> str:
@@ -94,14 +100,14 @@ def _verdict(candidate: Candidate, result: SearchResult) -> str:
 def _error_name(result: SearchResult) -> str:
     if not result.model.schema.labels:
         return "unexplained variance"
-    return "balanced error" if result.winner.options.class_weight == "balanced" else "error"
+    return "balanced error" if result.winner.recipe.options.class_weight == "balanced" else "error"
 
 
 def _front(result: SearchResult) -> Iterator[Candidate]:
     """The winner and each candidate that beats every cheaper one, from the cheapest to the dearest."""
     lowest = float("inf")
-    costed = (candidate for candidate in result.candidates if candidate.run)
-    for candidate in sorted(costed, key=attrgetter("count", "error")):
-        if candidate.error < lowest or candidate is result.winner:
-            lowest = min(lowest, candidate.error)
+    costed = (candidate for candidate in result.candidates if candidate.price)
+    for candidate in sorted(costed, key=attrgetter("price.count", "loss")):
+        if candidate.loss < lowest or candidate is result.winner:
+            lowest = min(lowest, candidate.loss)
             yield candidate

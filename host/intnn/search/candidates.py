@@ -1,50 +1,69 @@
-"""Training one candidate, and its error on the validation rows."""
+"""What a candidate is trained from, and what is then known of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from intnn.bench.results import Run
 from intnn.data.dataset import Dataset
 from intnn.model.arrays import Reals
 from intnn.model.model import Model
+from intnn.search.costing import Price
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
+from intnn.train.progressive.design import NetworkDesign
+
+
+@dataclass(frozen=True)
+class Recipe:
+    features: tuple[int, ...]  # These are the indexes of those that it reads, among the table's.
+    options: TrainingOptions
+    recoded: bool = False  # If set, it has the curves or the differences of the design, which is chosen only once.
+
+    def with_options(self, **changes: Any) -> "Recipe":
+        return replace(self, options=replace(self.options, **changes))
+
+    def rows_of(self, dataset: Dataset) -> Dataset:
+        return dataset.with_features(self.features) if len(self.features) < len(dataset.schema.features) else dataset
 
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    options: TrainingOptions
-    features: tuple[int, ...]  # the indexes of those that it reads, among the table's
+    recipe: Recipe
     model: Model
-    losses: Reals  # of each validation row
-    run: Run | None  # None if the board cannot hold it
-    fits: bool
+    error: float  # This is the share of wrong classes, or of unexplained variance, on the validation rows.
+    losses: Reals  # Each of those rows has the squared error of its values or probabilities, which is steadier.
+    price: Price | None  # It is None if the board cannot hold the model.
 
     @property
-    def error(self) -> float:
+    def loss(self) -> float:
         return float(self.losses.mean())
 
     @property
-    def count(self) -> int | None:
-        """The cycles or instructions of the whole call's slowest path."""
-        return self.run.slowest_path if self.run else None
+    def fits(self) -> bool:
+        return bool(self.price and self.price.fits)
+
+    @property
+    def hidden(self) -> tuple[int, ...]:
+        return self.recipe.options.hidden
 
     def as_json(self) -> dict[str, Any]:
         return {
             "columns": [feature.name for feature in self.model.schema.features],
             **({"blocks": [block.name for block in self.model.front_end.blocks]} if self.model.front_end else {}),
-            "hidden": self.options.hidden,
-            "max_weight": self.options.max_weight,
-            "activation_bits": self.options.activation_bits,
-            "effort": self.options.effort,
+            "hidden": self.hidden,
+            "max_weight": self.recipe.options.max_weight,
+            "activation_bits": self.model.activation_bits,
+            "recoded": self.recipe.recoded,
+            "effort": self.recipe.options.effort,
             "validation_error": self.error,
-            "count": self.count,
-            "flash": self.run.call.flash if self.run else None,
-            "ram": self.run.call.ram if self.run else None,
+            "validation_loss": self.loss,
+            **{name: getattr(self.price, name, None) for name in ("count", "flash", "ram")},
             "fits": self.fits,
         }
 
 
-def train_to_json(dataset: Dataset, options: TrainingOptions) -> str:
+def train_to_json(dataset: Dataset, design: NetworkDesign | None, recipe: Recipe) -> str:
     """The model is returned as text, so that it can come from a cluster or a checkpoint."""
-    return fit(dataset, options).to_json()
+    rows = recipe.rows_of(dataset)
+    if not (design and recipe.recoded):
+        return fit(rows, recipe.options).to_json()
+    return design.recoding.fold_into(fit(design.recoding.apply(rows), recipe.options), rows).to_json()

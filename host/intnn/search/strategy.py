@@ -1,46 +1,38 @@
-"""Which candidates are tried, and which one wins. Held-out rows play no part in it."""
+"""A search from end to end, and which candidate wins. Held-out rows play no part in it."""
 
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import product
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from intnn.bench.results import Run
-from intnn.data.dataset import Dataset
-from intnn.data.notes import counted
 from intnn.errors import CheckError, InputError
-from intnn.model.arrays import Reals
 from intnn.model.model import Model
 from intnn.parallel import Runner
-from intnn.search.candidates import Candidate, train_to_json
+from intnn.search.candidates import Candidate, Recipe, train_to_json
 from intnn.search.costing import BoardBudget
-from intnn.search.ranking import rank_features
+from intnn.search.survey import Survey
+from intnn.search.trials import Trials
+from intnn.search.widths import Family, WidthSearch, find_widest, fitting
+from intnn.train.checks import check_dataset
 from intnn.train.examples import SplitTable
 from intnn.train.options import Effort, TrainingOptions
 from intnn.train.preparing import Examples, with_menus
-from intnn.train.weighting import row_losses
+from intnn.train.progressive.curves import Curves
+from intnn.train.progressive.design import NetworkDesign, choose_design
 
-WIDTHS = (2, 4, 6, 8, 12, 16, 20, 24, 32, 48, 64)
-DEPTHS = (1, 2)
-WEIGHT_RANGES = (1, 7, 127)
-BITS = (8, 12)
 VALIDATION_SHARE = 0.2
-_FINALISTS = 4  # Quick training ranks candidates only roughly, so this many are trained again at full effort.
-_PATIENCE = 3  # A family stops growing after this many widths in a row bring no gain.
-_COLUMN_SHARES = (1, 0.75, 0.5)  # Of the most columns that fit. Fewer leave more of the budget to the network.
-_MOST_MENUS = 2  # For recordings, at most this many menus of feature blocks are surveyed.
-_ROOMY_WIDTH = 16  # If every network with up to this many hidden units fits, a cheaper menu would gain nothing.
+_FINALISTS = 2  # Quick training ranks families only roughly, so the best of this many are trained again at full effort.
 
 
 @dataclass(frozen=True)
 class SearchResult:
     candidates: tuple[Candidate, ...]  # in the order tried
     winner: Candidate
+    is_usual: bool  # Whether the winner is the model that `train` makes.
     model: Model  # This is the winner trained again with the validation rows too, if it still fits then.
     run: Run
     validation_rows: int
@@ -56,148 +48,101 @@ class SearchResult:
         }
 
 
-@dataclass(frozen=True)
-class _Trials:
-    """Trains a batch of candidates, and finds the error and the cost of each."""
-
-    table: SplitTable
-    training: Dataset
-    validation: Dataset
-    budget: BoardBudget
-    runner: Runner
-
-    def __call__(self, task: str, features: Sequence[int], options: Sequence[TrainingOptions]) -> list[Candidate]:
-        training, validation = self.training, self.validation
-        if len(features) < len(training.schema.features):
-            training, validation = training.with_features(features), validation.with_features(features)
-            task = f"{task}, {counted(len(features), 'column')}"
-        texts = self.runner.map(task, partial(train_to_json, training), options)
-        models = [self.table.completed(Model.from_json(text)) for text in texts]
-        # Costs are measured on this computer, since a cluster's compilers may differ.
-        costs = self.runner.map_here(self.budget.cost, models)
-        return [
-            Candidate(choice, tuple(features), model, _losses(validation, model, choice), *cost)
-            for choice, model, cost in zip(options, models, costs, strict=True)
-        ]
-
-
-def _losses(rows: Dataset, model: Model, options: TrainingOptions) -> Reals:
-    return row_losses(rows, model.outputs(rows.inputs), options.class_weight)
-
-
 def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, runner: Runner) -> SearchResult:
     """`options` gives what is not searched: the activation, class weights, seed and the finalists' effort."""
-    table, menus = (
-        (examples, []) if isinstance(examples, SplitTable) else with_menus(examples, options, runner.progress)
+    table, hidden, menus = (
+        (examples, (), []) if isinstance(examples, SplitTable) else with_menus(examples, options, runner.progress)
     )
     held = table.cut.held_rows(table.training, VALIDATION_SHARE, options.seed)
     if not held.any():
         raise InputError("the training rows, or their groups, are too few to set some aside and choose on")
-    trials = _Trials(table, *table.for_validation(held), budget, runner)
-    quick, columns = replace(options, effort="quick", threads=1), len(table.training.schema.features)
-    tried = _survey_menus(trials, menus, quick) if menus else _survey(trials, range(columns), quick)
-    if not menus and columns > 1 and not any(candidate.fits and candidate.options.hidden for candidate in tried):
-        tried += _survey_fewer_columns(trials, quick)
-    finalists = _finalists(tried)
-    if options.effort != "quick":
-        retrained = _retrained(trials, finalists, options.effort)
-        tried, finalists = tried + retrained, finalists + retrained
-    winner = _winner(_best_first(finalists))
-    table = table.with_features(winner.features)
-    [text] = runner.map("The winner", partial(train_to_json, table.to_fit), [replace(winner.options, threads=None)])
-    model = table.completed(Model.from_json(text))
-    run, fits = budget.cost(model)
-    if not fits:
-        model, run = winner.model, winner.run
-    assert run
-    return SearchResult(tuple(tried), winner, table.recorded_in(model), run, len(trials.validation), table, columns)
+    training, validation = table.for_validation(held)
+    options, columns = replace(options, threads=runner.workers and 1), len(training.schema.features)
+    if menus:
+        design, usual = None, Recipe(tuple(menus[0]), replace(options, hidden=hidden))
+    else:
+        check_dataset(training)
+        design = choose_design(training, options.with_design(), runner.progress)
+        usual = Recipe(tuple(range(columns)), replace(options, hidden=design.hidden), _recodes(design))
+
+    trials = Trials(table, training, validation, design, budget, runner)
+    Survey(trials, usual.with_options(effort="quick")).run(menus)
+    for winner in _in_order_of_merit(trials, usual):
+        for model, is_usual in _versions_to_save(trials, winner, usual):
+            if run := budget.confirmed(model):
+                kept, tried = table.with_features(winner.recipe.features), tuple(trials.tried.values())
+                saved = kept.recorded_in(model)
+                return SearchResult(tried, winner, is_usual, saved, run, len(validation), kept, columns)
+    raise _nothing_fits(trials.tried.values())
 
 
-def _survey(trials: _Trials, features: Sequence[int], options: TrainingOptions) -> list[Candidate]:
-    """Each family of depth, weight range and bits grows wider until it leaves the budget or stops gaining."""
-    kinds = [replace(options, max_weight=reach, activation_bits=bits) for reach, bits in product(WEIGHT_RANGES, BITS)]
-    tried = trials("Linear models", features, [replace(kind, hidden=()) for kind in kinds])
-    errors: dict[tuple[TrainingOptions, int], list[float]] = {family: [] for family in product(kinds, DEPTHS)}
-    for width in WIDTHS:
-        families = list(errors)
-        if not families:
-            break
-        networks = [replace(kind, hidden=(width,) * depth) for kind, depth in families]
-        wave = trials(f"Width {width}", features, networks)
-        for family, candidate in zip(families, wave, strict=True):
-            errors[family].append(candidate.error)
-            stalled = np.argmin(errors[family]) < len(errors[family]) - _PATIENCE
-            if stalled or not candidate.fits or candidate.error == 0:
-                del errors[family]
-        tried += wave
-    return tried
+def _recodes(design: NetworkDesign) -> bool:
+    return not isinstance(design.recoding, Curves) or bool(design.recoding.lines)
 
 
-def _survey_fewer_columns(trials: _Trials, options: TrainingOptions) -> list[Candidate]:
-    """Every reading costs time and flash before the network starts, so a tight budget is better spent on a few."""
-    [ranking] = trials.runner.map("Ranking the columns", partial(rank_features, trials.training), [options])
-    tried: list[Candidate] = []
+def _versions_to_save(trials: Trials, winner: Candidate, usual: Recipe) -> Iterator[tuple[Model, bool]]:
+    """Yields models from the best down, each with whether it is the very one that `train` makes."""
 
-    def too_many(count: int) -> bool:
-        tried.extend(trials("A linear model", ranking[:count], [_cheapest(options)]))
-        return not tried[-1].fits
+    def on_all_rows(recipe: Recipe) -> Model:
+        [text] = trials.runner.map("The winner", partial(train_to_json, trials.table.to_fit, trials.design), [recipe])
+        return trials.table.completed(Model.from_json(text))
 
-    most = bisect_left(range(1, len(ranking)), True, key=too_many)
-    counts = sorted({round(share * most) for share in _COLUMN_SHARES} - {0}, reverse=True)
-    # A survey starts with the same linear model, which should not be listed twice.
-    tried = [candidate for candidate in tried if len(candidate.features) not in counts]
-    return tried + [candidate for count in counts for candidate in _survey(trials, ranking[:count], options)]
+    recipe = winner.recipe.with_options(effort=usual.options.effort)
+    if recipe == usual and trials.design:
+        yield on_all_rows(Recipe(usual.features, usual.options.with_design())), True
+    yield on_all_rows(recipe), False
+    yield winner.model, False
 
 
-def _survey_menus(trials: _Trials, menus: Sequence[Sequence[int]], options: TrainingOptions) -> list[Candidate]:
-    """A front end takes most of a decision's time, so a cheaper one is tried while the budget cramps the network."""
-    tried: list[Candidate] = []
-    surveys = 0
-    for features in menus:
-        batch = trials("A linear model", features, [_cheapest(options)])
-        if batch[0].fits:
-            batch, surveys = _survey(trials, features, options), surveys + 1
-        tried += batch
-        if surveys == _MOST_MENUS or all(each.fits for each in batch if sum(each.options.hidden) <= _ROOMY_WIDTH):
-            break
-    return tried
+def _in_order_of_merit(trials: Trials, usual: Recipe) -> list[Candidate]:
+    """The winner, and then the others that fit, in case it passes the budget when it is run."""
+    surveyed = _best_first(trials.tried.values())
+    return list(dict.fromkeys([_winner(trials, surveyed, usual), *surveyed])) if surveyed else []
 
 
-def _cheapest(options: TrainingOptions) -> TrainingOptions:
-    return replace(options, hidden=(), max_weight=min(WEIGHT_RANGES), activation_bits=min(BITS))
+def _winner(trials: Trials, surveyed: list[Candidate], usual: Recipe) -> Candidate:
+    """Few validation rows would crown a lucky candidate, so the usual model, or else a linear one, must be beaten."""
+    favourite, effort = trials.tried[usual.with_options(effort="quick")], usual.options.effort
+    if not favourite.fits:
+        linear = [candidate for candidate in surveyed if not candidate.hidden][:1]
+        families = dict.fromkeys(Family.of(candidate.recipe) for candidate in surveyed if candidate.hidden)
+        leaders = [_best_first(fitting(trials, family))[0] for family in families]
+        finalists = [*linear, *_retrained(trials, leaders[:_FINALISTS], effort)]
+    elif _beats(surveyed[0], favourite):
+        finalists = _retrained(trials, [favourite, surveyed[0]], effort)
+    else:
+        return favourite
+    best = _best_first(finalists)[0]
+    return best if _beats(best, finalists[0]) else finalists[0]
 
 
-def _retrained(trials: _Trials, finalists: list[Candidate], effort: Effort) -> list[Candidate]:
-    batches: dict[tuple[int, ...], list[TrainingOptions]] = {}
-    for finalist in finalists:
-        batches.setdefault(finalist.features, []).append(replace(finalist.options, effort=effort))
-    return [candidate for features, batch in batches.items() for candidate in trials("Finalists", features, batch)]
+def _retrained(trials: Trials, leaders: list[Candidate], effort: Effort) -> list[Candidate]:
+    """Longer training changes the cost a little, so a network that no longer fits gives way to a narrower one."""
+    retrained = trials.run("Finalists", [leader.recipe.with_options(effort=effort) for leader in leaders])
+    too_wide = [candidate for candidate in retrained if candidate.hidden and not candidate.fits]
+    searches = [WidthSearch(Family.of(each.recipe), each.hidden[0], each.hidden[0]) for each in too_wide]
+    find_widest(trials, "Narrower finalists", searches)
+    return [
+        again if again.fits else _best_first([leader, *fitting(trials, Family.of(again.recipe))])[0]
+        for leader, again in zip(leaders, retrained, strict=True)
+    ]
 
 
-def _finalists(tried: list[Candidate]) -> list[Candidate]:
-    ranked = _best_first(tried)
-    if not ranked:
-        costs = [(candidate.count, run.call.flash, run.counter) for candidate in tried if (run := candidate.run)]
-        if not costs:
-            raise CheckError("no model fits: even a linear one is too big for the board")
-        counts, flashes, counters = zip(*costs, strict=True)
-        raise CheckError(
-            f"no model fits the budget: the fastest takes {min(counts):,} {counters[0]}, and the smallest "
-            f"{min(flashes):,} bytes of flash"
-        )
-    linear = [candidate for candidate in ranked if not candidate.options.hidden]
-    return linear[:1] + [candidate for candidate in ranked if candidate.options.hidden][:_FINALISTS]
+def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted((candidate for candidate in candidates if candidate.fits), key=attrgetter("loss", "price.count"))
 
 
-def _best_first(candidates: list[Candidate]) -> list[Candidate]:
-    return sorted((candidate for candidate in candidates if candidate.fits), key=attrgetter("error", "count"))
+def _beats(candidate: Candidate, other: Candidate) -> bool:
+    """Whether its loss is lower by more than one standard error."""
+    gains = other.losses - candidate.losses
+    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
 
 
-def _winner(ranked: list[Candidate]) -> Candidate:
-    """The lowest error, unless the linear model is within one standard error of it."""
-    best = ranked[0]
-    for linear in (candidate for candidate in ranked if not candidate.options.hidden):
-        gaps = linear.losses - best.losses
-        if gaps.mean() <= gaps.std() / np.sqrt(len(gaps)):
-            return linear
-    return best
+def _nothing_fits(tried: Iterable[Candidate]) -> CheckError:
+    prices = [candidate.price for candidate in tried if candidate.price]
+    if not prices:
+        return CheckError("no model fits: even a linear one is too big for the board")
+    return CheckError(
+        f"no model fits the budget: the fastest takes {min(price.count for price in prices):,} {prices[0].counter}, "
+        f"and the smallest {min(price.flash for price in prices):,} bytes of flash"
+    )

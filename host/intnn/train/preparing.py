@@ -34,9 +34,12 @@ def prepared(
 
 def with_menus(
     recordings: CutRecordings, options: TrainingOptions, progress: Progress = no_progress
-) -> tuple[SplitTable, list[list[int]]]:
-    """A table with the features of several menus of blocks, and the columns of each, from the best to the cheapest."""
+) -> tuple[SplitTable, tuple[int, ...], list[list[int]]]:
+    """A table with the features of several menus of blocks, the chosen hidden layers, and each menu's columns.
+
+    The menus run from the best to the cheapest.
+    """
     designs = choose_design(recordings.training, options, True, progress)
     menus = menus_by_cost(designs)
     table = recordings.designed(designs, frozenset().union(*menus), options.seed)
-    return table, [columns_of(table.front_end, menu).tolist() for menu in menus]
+    return table, designs[0].design.hidden, [columns_of(table.front_end, menu).tolist() for menu in menus]
