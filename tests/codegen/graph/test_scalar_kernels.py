@@ -62,7 +62,10 @@ def test_sums_at_the_limit_of_each_packing(core):
     check_variants(core, cases)
 
 
-def test_skipping_zeros_saves_time(core):
+@pytest.mark.parametrize("toolchain", [pytest.param("gcc", marks=pytest.mark.gcc), "zig"])
+def test_skipping_zeros_saves_time(core, toolchain, monkeypatch):
+    """The list is written a word at a time, with an instruction that the two assemblers treat differently."""
+    monkeypatch.setenv("INTNN_TOOLCHAIN", toolchain)
     graph = Graph((1, 6, 7, 12))
     layer = after_relu(last_layer(graph.model(graph.conv(graph.input, 11, (3, 3)))))
     kernel = variants(layer, core, "nonzero inputs")[0]

@@ -24,6 +24,7 @@ from intnn.cores.usage import Usage
 _READS_ITS_RESULT = ("add", "adc", "sub", "sbc", "and", "orr", "eor", "bic", "lsl", "lsr", "asr", "ror", "mul")
 
 _ADDRESSES = (Address, PostIndexed)
+_ONE_WORD = {"ldmia": "ldr", "stmia": "str"}
 
 _usage = lru_cache(maxsize=1 << 16)(Usage)
 
@@ -40,10 +41,14 @@ class Instruction:
 
     def text(self, name_of: Callable[[Label], str]) -> str:
         """In the unified syntax of GNU as and Clang."""
-        operands = self.operands
-        if self.size == 4 and len(operands) == 2 and self.mnemonic.startswith(("adc", "sbc")):
-            operands = (operands[0], *operands)  # Clang 14 knows these wide forms only with all three operands.
-        return f"{self.mnemonic} {', '.join([_text(operand, name_of) for operand in operands])}".rstrip()
+        mnemonic, operands = self.mnemonic, self.operands
+        match operands:
+            case [result, _] if self.size == 4 and mnemonic.startswith(("adc", "sbc")):
+                operands = (result, *operands)  # Clang 14 knows these wide forms only with all three operands.
+            case [WrittenBack(base), RegisterList([register])] if self.size == 4 and mnemonic in _ONE_WORD:
+                # A wide LDM or STM of one register is unpredictable. GNU as makes this change, and Clang does not.
+                mnemonic, operands = _ONE_WORD[mnemonic], (register, PostIndexed(base, 4))
+        return f"{mnemonic} {', '.join([_text(operand, name_of) for operand in operands])}".rstrip()
 
 
 @cache
