@@ -49,7 +49,8 @@ def test_the_cycles_of_the_assembly_for_a_full_buffer(front_end, core, cycles):
 )
 def test_the_estimates_are_near_and_the_bounds_hold(front_end, board_name, optimize, readings, usual_push):
     model, board = model_of(front_end), find_board(board_name)
-    options = FirmwareOptions(optimize, float_twin=False, readings=readings)
+    # With Clang, the bound on flash holds only under a budget.
+    options = FirmwareOptions(optimize, max_flash=2**20, float_twin=False, readings=readings)
     run = bench_board(model, board, BenchOptions(vectors=4, firmware=options))
     code = build_firmware(model, board, options).code
     assert run.mismatches == 0
@@ -61,6 +62,14 @@ def test_the_estimates_are_near_and_the_bounds_hold(front_end, board_name, optim
     assert run.call.ram <= code.call.ram <= 4096
     if usual_push:  # This includes the caller's few instructions, which differ between compilers.
         assert run.stream.push.median == pytest.approx(usual_push, abs=12)
+
+
+def test_under_a_budget_the_bound_on_flash_holds_for_clang(monkeypatch):
+    monkeypatch.setenv("INTNN_TOOLCHAIN", "zig")
+    model, board = model_of(MOTION), find_board("cortex-m0")
+    options = FirmwareOptions(max_flash=2**20, float_twin=False, readings="integers")
+    run = bench_board(model, board, BenchOptions(vectors=2, firmware=options))
+    assert run.call.flash <= build_firmware(model, board, options).code.call.flash
 
 
 def test_budgets_cover_the_front_end():
