@@ -15,6 +15,7 @@ int32_t first_weight = 3;
 void weigh(const uint8_t *in, int32_t *out)
 {
     int32_t sum = 0, large = 0;
+#pragma GCC unroll 1 /* Clang would make straight code, whose time depends on what shares its cache lines. */
     for (int i = 0; i < 30; i++) {
         sum += in[i] * (i + first_weight);
         if (in[i] > 100) large ^= in[i];

@@ -44,7 +44,7 @@ def test_models_share_one_flash_and_cost_what_they_do_alone(cli, starts):
 def test_models_that_do_not_fit_together_take_turns_and_one_that_never_fits_loses_no_other(cli, starts):
     for name, shape in ("c", [60, 50, 2]), ("d", [50, 60, 2]), ("huge", [200, 60, 2]):
         random_model(shape, 127).save(f"{name}.json")
-    Path("small.toml").write_text('based_on = "cortex-m3"\nflash.size = 10000\n')
+    Path("small.toml").write_text('based_on = "cortex-m3"\nflash.size = 13000\n')
     result = cli(f"bench c.json huge.json d.json {QUICK} --portable --board small.toml --markdown r.md --save r.json")
     assert (result.status, len(starts)) == (2, 2)
     assert "huge.json on small.toml: the network is too big" in result.err

@@ -15,6 +15,7 @@ from intnn.codegen.options import CodeOptions
 from intnn.data.dataset import Dataset
 from intnn.image.board import find_board
 from intnn.image.build import build_image
+from intnn.image.elf import Elf
 from intnn.image.program import Job, Program
 from intnn.model.decimal_steps import DecimalSteps
 from intnn.model.proof import Range
@@ -67,4 +68,4 @@ def test_a_self_test_for_integers_links_no_floating_point(readings, links_floats
     image = build_image(program, find_board("cortex-m0"))
     with start(image) as device:
         assert not device.run(0, np.zeros((1, 4), np.uint8)).outputs.any()
-    assert (b"__aeabi_fmul" in image.path.read_bytes()) == links_floats
+    assert any("fmul" in symbol.name for symbol in Elf.read(image.path).symbols()) == links_floats

@@ -42,7 +42,7 @@ def test_a_board_runs_at_the_clock_that_it_reports(name, clock, megahertz, wait_
 @pytest.mark.parametrize(
     ("name", "left_out", "stuck"),
     [
-        ("nucleo-f401re", "FLASH.ACR.LATENCY", "sets RCC.CFGR.SW1 to 0x1"),
+        ("nucleo-f401re", "FLASH.ACR.LATENCY", "(sets|waits for) RCC.CFGR.SWS?1 to (be )?0x1"),  # by compiler
         ("nucleo-f401re", "RCC.CFGR.PPRE1", "sets RCC.CFGR.SW1 to 0x1"),
         ("nucleo-f411re", "RCC.APB1ENR.PWREN", "sets RCC.CFGR.SW1 to 0x1"),
         ("nucleo-f429zi", ("PWR.CR.OD", "PWR.CSR.OD"), "sets RCC.CFGR.SW1 to 0x1"),

@@ -1,12 +1,13 @@
-import os
-import select
 import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import numpy as np
+import psutil
 import pytest
 
 from intnn.cores.timing import Timing
@@ -229,10 +230,14 @@ with child_process([sys.executable, "-c", "import time; time.sleep(60)"]) as chi
 """
 
     with subprocess.Popen([sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as parent:
-        child = os.pidfd_open(int(parent.stdout.readline()))
+        child = psutil.Process(int(parent.stdout.readline()))
         parent.kill()
-    assert select.select([child], [], [], 10)[0]
-    os.close(child)
+    # In a container, there may be nothing that clears away an orphan once it has ended.
+    deadline = time.monotonic() + 10
+    with suppress(psutil.NoSuchProcess):
+        while child.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.01)
 
 
 def test_devices_run_side_by_side_in_threads():
