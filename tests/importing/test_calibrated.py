@@ -99,6 +99,34 @@ def test_a_quiet_channel_is_not_lost_beside_a_loud_one():
     assert movement.rms_error < 0.04 * movement.spread
 
 
+def behind_a_normalization(shape, layers):
+    """Writes a float network that takes a pressure, an acceleration and a strain as they are, and returns such rows."""
+    graph, means, sizes = Graph(shape, 3), np.float32([101_300, 9.8, 0]), np.float32([900, 2, 0.001])
+    mean, gain = graph.constant((3,)), graph.constant((3,))
+    output = layers(graph, graph.binary("MUL", graph.binary("SUB", graph.input, mean), gain))
+    as_floats(graph).tensors[mean]["data"], graph.tensors[gain]["data"] = means, 3 / sizes
+    Path("net.tflite").write_bytes(graph.file(output))
+    return (means + sizes * np.random.default_rng(0).normal(size=(300, *shape[1:]))).astype(np.float32)
+
+
+def test_a_dense_network_gets_a_scale_for_each_input_where_one_would_not_do(cli):
+    rows = behind_a_normalization((1, 3), lambda graph, x: graph.softmax(graph.dense(graph.dense(x, 8, "RELU"), 3)))
+    expected = micro_outputs(Path("net.tflite").read_bytes(), rows[200:])
+    np.save("x.npy", rows[:200])
+    assert "as a dense network" in cli("import net.tflite --data x.npy --effort quick -o m.json").err
+    with pytest.warns(UserWarning, match="as a dense network"):
+        from_python = intnn.from_tflite("net.tflite", rows[:200])
+    for model in intnn.Model.load("m.json"), from_python:
+        assert abs(model.probabilities(rows[200:]) - expected).mean() < 0.05 * expected.std(axis=0).mean()
+
+
+def test_any_other_is_refused_if_one_scale_would_lose_its_small_inputs(cli):
+    np.save("x.npy", behind_a_normalization((1, 1, 8, 3), lambda graph, x: graph.dense(graph.conv(x, 4, (1, 3)), 2)))
+    result = cli("import net.tflite --data x.npy -o m.json")
+    assert (result.status, Path("m.json").exists()) == (2, False)
+    assert "very different units" in result.err
+
+
 def test_a_long_tail_is_clipped_but_an_answer_is_not():
     graph = Graph((1, 2000), 0)
     output = graph.unary("RELU", graph.input)

@@ -86,8 +86,8 @@ def test_the_rounding_of_large_readings_is_no_misreading(tmp_path):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("h = Elu(x) y = LeakyRelu(h)", "it uses Elu, LeakyRelu"),
-        ("h = MatMul(x, w) y = Add(h, x)", "at Add: it joins two branches"),
+        ("h = Elu(x) y = Selu(h)", "it uses Elu, Selu"),
+        ("h = MatMul(x, w) y = Div(h, x)", "at Div: it joins two branches"),
         ("y = Sqrt(x)", "at Sqrt: it can only be applied to constants"),
         ("p = Softmax(x) y = MatMul(p, w)", "before any softmax"),
         ("y = Softmax<axis=0>(x)", "along a row"),

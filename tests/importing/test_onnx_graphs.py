@@ -113,3 +113,8 @@ def test_a_misreading_is_caught_by_the_evaluator(tmp_path, monkeypatch):
     _, rows = save(tmp_path / "m.onnx", IMAGE, "h = Conv(x, k) y = Tanh(h)")
     with pytest.raises(InputError, match="at Tanh, ONNX's own evaluator differs"):
         intnn.from_onnx(tmp_path / "m.onnx", rows)
+
+
+@pytest.mark.parametrize("step", ["r = LeakyRelu(h)", "s = Sigmoid(h) r = Mul(h, s)", "t = Relu(h) r = Add(t, h)"])
+def test_a_dense_network_with_a_branch_or_another_activation_is_read_as_a_graph(tmp_path, step):
+    assert not converted(tmp_path / "m.onnx", (3,), f"h = Gemm<transB=1>(x, v, b) {step} y = MatMul(r, v)").is_dense

@@ -9,10 +9,10 @@ import numpy as np
 
 from intnn.data.arrays import table_of
 from intnn.errors import InputError
+from intnn.importing.calibrated.conversion import AS_DENSE, Original
 from intnn.importing.chain import Imported
 from intnn.importing.comparison import FINE_TUNED, check_import
 from intnn.importing.file_graph import importing
-from intnn.importing.from_graph import calibrated_model
 from intnn.importing.onnx_file import read_onnx
 from intnn.importing.rows import match_rows
 from intnn.model.model import Model
@@ -43,7 +43,26 @@ def from_onnx(path: str | os.PathLike[str], X: Any, y: Any = None, **options: An
     options.pop("effort", None)  # Nothing is trained.
     with importing(path):
         imported.check_options(options.pop("weights", "int8"), options.pop("activation_bits", None))
-        return calibrated_model(imported, X, **options)
+        return from_original(imported, X, **options)
+
+
+def from_original(
+    original: Original, X: Any, *, labels: Sequence[Label] = (), task: Task | None = None, seed: int = 0
+) -> Model:
+    """Brings a graph to int8 on the rows of X."""
+    outline = original.outline(labels, task)
+    if X is None:
+        raise original.needs_data(outline, "X")
+    rows = np.atleast_2d(outline.as_readings(outline.rows_of(X, "readings")))
+    if not np.isfinite(rows).all():
+        raise InputError("X has missing or infinite values; drop or fill them")
+    if dense := original.as_dense(rows):
+        warnings.warn(AS_DENSE, stacklevel=3)
+        return _convert(dense, X if np.ndim(X) == 2 else rows, None, seed=seed, task=task, labels=labels)
+    conversion = original.convert(outline, rows, seed=seed)
+    for warning in conversion.movement.warnings:
+        warnings.warn(warning, stacklevel=3)
+    return conversion.model
 
 
 def _convert(

@@ -67,12 +67,12 @@ def _first_shape(graph: FileGraph, first: FileTensor, operators: list[Operator])
 def _labels(given: Sequence[Label], task: Task | None, nodes: Sequence[Node], last: FileTensor) -> tuple[Label, ...]:
     if given and task == "regression":
         raise InputError("labels name classes, so they cannot go with the task regression")
+    if (given or task == "classification") and last.size < 2:
+        raise InputError("it has one output, and a classifier has one for each class; compare that with a threshold")
     if given and len(given) != last.size:
         raise InputError(f"it has {last.size:,} outputs, and needs a label for each, not {len(given)}")
     one_softmax = ends_in_softmax(nodes) and last.shape[-1:] == (last.size,)
     classifies = task == "classification" or (task is None and one_softmax)
-    if (given or task == "classification") and last.size < 2:
-        raise InputError("it has one output, and a classifier has one for each class; compare that with a threshold")
     return tuple(given) or (tuple(range(last.size)) if classifies and last.size > 1 else ())
 
 

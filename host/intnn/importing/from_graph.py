@@ -1,13 +1,9 @@
-"""The Python way in for a network that is a graph: a .tflite file of any kind, or ONNX with convolutions."""
+"""The Python way in for a .tflite file of any kind."""
 
 import os
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from intnn.errors import InputError
 from intnn.importing.calibrated.conversion import Original
 from intnn.importing.exact import exact_model
 from intnn.importing.file_graph import importing
@@ -32,19 +28,6 @@ def from_tflite(
     with importing(path):
         if graph.is_int8:
             return exact_model(graph, labels, task)
-        return calibrated_model(Original(graph), X, labels=labels, task=task, seed=seed)
+        from intnn.importing.convert import from_original  # This loads the trainer, which an int8 file has no use for.
 
-
-def calibrated_model(
-    original: Original, X: Any, *, labels: Sequence[Label] = (), task: Task | None = None, seed: int = 0
-) -> Model:
-    outline = original.outline(labels, task)
-    if X is None:
-        raise original.needs_data(outline, "X")
-    rows = np.atleast_2d(outline.as_readings(outline.rows_of(X, "readings")))
-    if not np.isfinite(rows).all():
-        raise InputError("X has missing or infinite values; drop or fill them")
-    conversion = original.convert(outline, rows, seed=seed)
-    for warning in conversion.movement.warnings:
-        warnings.warn(warning, stacklevel=3)
-    return conversion.model
+        return from_original(Original(graph), X, labels=labels, task=task, seed=seed)

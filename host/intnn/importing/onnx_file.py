@@ -20,6 +20,7 @@ from intnn.model.limits import MAX_WEIGHTS
 MAX_FILE_BYTES = 128 * 2**20
 # A file with any of these is read as a graph, unless it is a dense network that only writes its layers as Conv.
 _OF_GRAPHS = {"Conv", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool", "Resize", "DequantizeLinear"}
+_OF_GRAPHS |= {"Clip", "HardSigmoid", "HardSwish", "LeakyRelu", "Pad", "ReduceMean"}
 
 
 def read_onnx(path: str | os.PathLike[str]) -> Imported | Original:
@@ -33,7 +34,7 @@ def read_onnx(path: str | os.PathLike[str]) -> Imported | Original:
         try:
             source, tensors = _follow(model)
         except InputError:
-            if _OF_GRAPHS.isdisjoint(node.op_type for node in model.graph.node):
+            if _OF_GRAPHS.isdisjoint(node.op_type for node in model.graph.node) and not _joins_branches(model):
                 raise
             return read_graph(model)
         results = [tensors.get(output.name) for output in model.graph.output]
@@ -67,6 +68,17 @@ def _load(onnx: Any, path: Path) -> Any:
     if not model.graph.node or not model.graph.output:
         raise InputError("it holds no ONNX graph")
     return model
+
+
+def _joins_branches(model: Any) -> bool:
+    """Whether it combines two tensors that both come from its input, as a residual connection or a gate does."""
+    variables = {it.name for it in model.graph.input} - {it.name for it in model.graph.initializer}
+    for node in model.graph.node:
+        if node.op_type in ("Add", "Sub", "Mul") and variables.issuperset(node.input):
+            return True
+        if node.op_type != "Shape" and not variables.isdisjoint(node.input):
+            variables.update(node.output)
+    return False
 
 
 def _follow(model: Any) -> tuple[Any, dict[str, Any]]:

@@ -26,7 +26,7 @@ _ON_CONSTANTS = FOLDED | {"ConstantOfShape", "Slice", "Floor", "Ceil", "Mod", "E
 
 
 def read_graph(model: onnx.ModelProto) -> Original:
-    check_operators(model, GRAPH_RULES.keys() | _ON_CONSTANTS, "see docs/importing.md for the operators that it takes")
+    check_operators(model, GRAPH_RULES.keys() | _ON_CONSTANTS, "see docs/converting.md for the operators that it takes")
     if len(model.graph.node) > 4 * MAX_OPERATORS:
         raise InputError(f"it has {len(model.graph.node):,} nodes, and the limit is {4 * MAX_OPERATORS:,}")
     check_valid(model)

@@ -37,7 +37,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Take an int8 .tflite network bit for bit, or turn a float network into an integer model."""
-    from intnn.importing.calibrated.conversion import Original
+    from intnn.importing.calibrated.conversion import AS_DENSE, Original
     from intnn.importing.calibrated.data import DataFiles
     from intnn.importing.exact import exact_model
     from intnn.importing.file_graph import importing
@@ -59,12 +59,17 @@ def command(
             outline = imported.outline(labels or (), task)
             if data is None:
                 raise imported.needs_data(outline, "--data")
-        files = DataFiles(data, test, targets or (), drop or (), missing or ())
-        outline, rows, test_rows = files.read(outline, labels or (), task, say)
+        files, notes = DataFiles(data, test, targets or (), drop or (), missing or ()), list[str]()
+        outline, rows, test_rows = files.read(outline, labels or (), task, notes.append)
         with importing(network_file):
-            conversion = imported.convert(outline, rows.inputs, test_rows.inputs if test_rows else None, seed)
-        _save_converted(conversion, (test_rows or rows).targets, output, as_json)
-        return
+            dense = imported.as_dense(rows.inputs)
+        say(*([AS_DENSE] if dense else notes))
+        if not dense:
+            with importing(network_file):
+                conversion = imported.convert(outline, rows.inputs, test_rows.inputs if test_rows else None, seed)
+            _save_converted(conversion, (test_rows or rows).targets, output, as_json)
+            return
+        imported = dense
     if data is None:
         raise InputError(f"{network_file} is no int8 .tflite file, so it needs --data: some of its inputs")
 

@@ -11,9 +11,11 @@ from intnn.errors import InputError
 from intnn.importing.calibrated.balancing import balanced
 from intnn.importing.calibrated.evaluation import Values, evaluate
 from intnn.importing.calibrated.folding import folded
-from intnn.importing.calibrated.grid import real_values
+from intnn.importing.calibrated.grid import Grid, real_values
 from intnn.importing.calibrated.int8_graph import int8_graph
 from intnn.importing.calibrated.ranges import Calibration, calibrate
+from intnn.importing.chain import Imported
+from intnn.importing.dense_graph import dense_network
 from intnn.importing.exact import exact_model
 from intnn.importing.file_graph import WEIGHTED, FileGraph, FileTensor, naming
 from intnn.model.model import Model
@@ -26,6 +28,16 @@ _MOST_VALUES = 2**28  # A large network is run on fewer rows, so that their tens
 _HELD_OUT_SHARE = 0.25
 _FEW_ROWS = 50
 _POOR_AGREEMENT, _LARGE_ERROR = 0.95, 0.1
+# Rounding the inputs to their one scale may move the answers by these shares of their spread. Past the first, a dense
+# network gets a scale for each input instead, and past the second any other is refused.
+_NOTABLE_INPUT_ERROR, _RUINOUS_INPUT_ERROR = 0.05, 0.3
+_ROWS_TO_JUDGE_INPUTS = 64
+_LEAST_SPREAD = 0.02  # This is a share of the outputs' range. Answers that hardly vary would magnify any error.
+
+AS_DENSE = (
+    "The inputs are of very different sizes, so one int8 scale would lose the small ones. The file is imported as a "
+    "dense network instead, in which each input has a scale of its own."
+)
 
 
 @dataclass(frozen=True)
@@ -84,6 +96,21 @@ class Original:
             f"as an array of the shape ({shape}) or a table of {outline.schema.input_count:,} columns"
         )
 
+    def as_dense(self, rows: Values) -> Imported | None:
+        """The network as dense layers, if it is no more than those and one scale would not do for these inputs."""
+        network = dense_network(self.graph)
+        return network if network and self._input_error(rows) > _NOTABLE_INPUT_ERROR else None
+
+    def _input_error(self, rows: Values) -> float:
+        """How far the answers move for the rounding of the inputs alone. A file that has scales keeps its own."""
+        if any(tensor.data is None and tensor.dtype != "float32" for tensor in self.graph.tensors):
+            return 0
+        some = rows[:: 1 + len(rows) // _ROWS_TO_JUDGE_INPUTS]
+        grid = Grid.spanning(float(rows.min()), float(rows.max()))
+        exact, rounded = evaluate(self.graph, some), evaluate(self.graph, grid.rounded(some))
+        size = max(_spread_of(exact), _LEAST_SPREAD * float(np.ptp(exact)))
+        return float(np.sqrt(((rounded - exact) ** 2).mean())) / size if size else 0
+
     def convert(self, outline: Model, rows: Values, test: Values | None = None, seed: int = 0) -> Int8Conversion:
         """Without test rows, a quarter of the rows are kept from calibration, to compare the answers on."""
         if len(rows) < LEAST_ROWS:
@@ -98,6 +125,12 @@ class Original:
         seen = rows[order[held_out:][:most]]
         compared = np.sort(order[:held_out] if test is None else rng.permutation(len(test))[:most])
         self.verify(seen)
+        if (error := self._input_error(seen)) > _RUINOUS_INPUT_ERROR:
+            raise InputError(
+                f"its inputs share one 8-bit scale, and rounding them to it moves the answers by {error:.0%} of their "
+                "spread. Check the data for wild values. If the inputs are in very different units, take their "
+                "normalisation out of the network, and do it in the data and in your firmware"
+            )
         graph = balanced(folded(self.graph), seen)
         model = exact_model(int8_graph(graph, calibrate(graph, seen)), outline.schema.labels, outline.schema.task)
         unseen = (rows if test is None else test)[compared]
@@ -106,9 +139,13 @@ class Original:
         return Int8Conversion(model, _movement(model, outputs, original, len(seen)), compared, outputs, original)
 
 
+def _spread_of(outputs: Values) -> float:
+    return float(np.sqrt(outputs.var(axis=0).mean()))
+
+
 def _movement(model: Model, outputs: Values, original: Values, calibration_rows: int) -> Movement:
     rows, warnings, same_class = len(outputs), [], None
-    errors, spread = abs(outputs - original), float(np.sqrt(original.var(axis=0).mean()))
+    errors, spread = abs(outputs - original), _spread_of(original)
     rms_error = float(np.sqrt((errors**2).mean()))
     if model.schema.labels:
         same_class = float((outputs.argmax(axis=1) == original.argmax(axis=1)).mean())
