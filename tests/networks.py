@@ -65,6 +65,16 @@ def with_curves(model, seed=0, share=0.5):
     return replace(model, scaling=replace(scaling, curves=tuple(curves)))
 
 
+def near_knots(model):
+    """Rows in which every curved input lies on, between or just beside its knots."""
+    rows = np.tile(model.scaling.minimums, (60, 1))
+    for curve in model.scaling.curves:
+        places = (4 * np.linspace(0, len(curve), len(rows))).round() / 4
+        rows[:, curve.input] = np.interp(places, np.arange(len(curve) + 1), curve.readings)
+    rows = rows.astype(np.float32)
+    return np.vstack([rows, np.nextafter(rows, np.float32(-np.inf))])
+
+
 def models(max_width=24, max_depth=3):
     return st.builds(
         random_model,

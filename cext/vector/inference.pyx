@@ -1,6 +1,7 @@
 """Input scaling and inference on the PC. model/compiled.py is its Python face."""
 
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t
+from libc.math cimport ldexp
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
 include "network.pxi"
 
@@ -35,28 +36,24 @@ def quantize(
             start += count
 
 
-def follow_curves(
-    const Reading[:, ::1] readings, const double[::1] powers, const int32_t[:, ::1] curves,
-    const int32_t[:, ::1] pieces, int shift, Code[:, ::1] codes
+def follow_curve(
+    const Reading[:, ::1] readings, Py_ssize_t column, int exponent, const int32_t[:, ::1] table, int shift,
+    Code[:, ::1] codes
 ):
-    """Sets the codes of the inputs that have curves. The rows of `curves` and then of `pieces` are CurveTables."""
-    cdef Py_ssize_t curve, row, piece, first = 0
-    cdef int32_t column, start, height, steps
-    cdef int64_t left
-    cdef double level, beyond = 1 << 30
+    """Sets the codes of one input that has a curve. The rows of `table` are its SearchTable."""
+    cdef Py_ssize_t row, piece, count
+    cdef int32_t level, steps
+    cdef double exact, power = ldexp(1, exponent), low = table[0, 0], high = table[0, table.shape[1] - 1]
     with nogil:
-        for curve in range(powers.shape[0]):
-            column, start = curves[0, curve], curves[2, curve]
-            for row in range(readings.shape[0]):
-                level = readings[row, column] * powers[curve]
-                level = level if level > start else start  # NaN goes to the low end.
-                left, height = <int64_t> (level if level < beyond else beyond) - start, curves[3, curve]
-                for piece in range(first, first + curves[4, curve]):
-                    steps = <int32_t> min(max(left, 0) >> pieces[1, piece], pieces[0, piece])
-                    height += steps * pieces[2, piece]
-                    left -= <int64_t> pieces[0, piece] << pieces[1, piece]
-                codes[row, column] = <Code> (height >> shift)
-            first += curves[4, curve]
+        for row in range(readings.shape[0]):
+            exact = readings[row, column] * power
+            exact = exact if exact > low else low  # NaN goes to the low end.
+            level, piece, count = <int32_t> (exact if exact < high else high), 0, table.shape[1]
+            while count > 1:
+                piece += (count >> 1) * (level >= table[0, piece + (count >> 1)])
+                count -= count >> 1
+            steps = <uint32_t> (level - table[0, piece]) << table[2, piece] >> 16
+            codes[row, column] = <Code> ((table[1, piece] + (steps * table[3, piece] >> 9)) >> shift)
 
 
 def infer(Network network, const Code[:, ::1] codes, int32_t[:, ::1] outputs):

@@ -74,9 +74,8 @@ _SCALING = {
     "floats": _Loop(264, 64, cycles_per_item=64, worst_cycles_per_item=140, multiplies_per_item=1),
     "integers": _Loop(240, 64, cycles_per_item=48, worst_cycles_per_item=120, multiplies_per_item=1),
 }
-_CURVES = _Loop(280, 64, cycles_per_item=80, worst_cycles_per_item=160, multiplies_per_item=1)
 # A reading usually climbs half of its curve's pieces.
-_CURVES_PIECES = _Loop(96, 0, cycles_per_item=13, worst_cycles_per_item=48, multiplies_per_item=1)
+_PIECES = _Loop(128, 16, cycles_per_item=16, worst_cycles_per_item=56, multiplies_per_item=1)
 _AFFINE_SCALING = _Loop(200, 48, cycles_per_item=32, worst_cycles_per_item=80, multiplies_per_item=1)
 _BEST_CLASS = _Loop(48, 24, cycles_per_item=7, worst_cycles_per_item=18)
 _BYTES_PER_UNROLLED_CLASS, _BYTES_PER_CLASS_LOOP = 12, 64
@@ -102,30 +101,17 @@ def scaling_cost(
     scaling: InputScaling | AffineScaling, options: CodeOptions, assembly: Function | None, other_bytes: int = 0
 ) -> CallCost:
     """The rest of the call has `other_bytes` of code, which shares the cache."""
-    straight = _straight_scaling_cost(scaling, options, assembly, other_bytes)
-    if isinstance(scaling, AffineScaling) or not scaling.curves:
-        return straight
-    curves, pieces = len(scaling.curves), len(scaling.curve_tables.steps)
-    parts = [
-        _CURVES.cost("curves", curves, _table_bytes(scaling.curve_tables), options),
-        _CURVES_PIECES.cost("pieces", pieces, 0, options),
-    ]
-    if curves < len(scaling):
-        parts.append(straight)
-    return in_sequence("scaling", parts, held_bytes=0, inlined=True)
-
-
-def _straight_scaling_cost(
-    scaling: InputScaling | AffineScaling, options: CodeOptions, assembly: Function | None, other_bytes: int
-) -> CallCost:
     if assembly and options.target:
         target = options.target.with_code_in_ram(False)
         cycles, worst_cycles = target.cycles(assembly, other_bytes), target.worst_cycles(assembly)
         return CallCost("scaling", cycles, worst_cycles, assembly.flash, assembly.stack)
     if isinstance(scaling, AffineScaling):
         return _AFFINE_SCALING.cost("scaling", len(scaling), 4 * len(scaling.float_thresholds), options)
-    tables = (scaling.exponents, scaling.lows, scaling.highs - scaling.lows, scaling.multipliers)
-    return _SCALING[options.readings].cost("scaling", len(scaling), _table_bytes(tables), options)
+    cost = _SCALING[options.readings].cost("scaling", len(scaling), _table_bytes(scaling.tables.values()), options)
+    if not scaling.curves:
+        return cost
+    pieces = _PIECES.cost("pieces", sum(map(len, scaling.curves)), 0, options)
+    return in_sequence("scaling", [cost, pieces], held_bytes=0, inlined=True)
 
 
 def _table_bytes(tables: Iterable[Integers]) -> int:

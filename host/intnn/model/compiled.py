@@ -29,10 +29,7 @@ class CompiledModel:
             repeats = 1 + _READINGS_PER_LOOP // len(scaling)
             self._powers = np.tile(np.ldexp(1.0, scaling.exponents), repeats)
             self._ranges = np.tile(np.array([scaling.lows, scaling.highs, scaling.multipliers], np.int32), repeats)
-            if scaling.curves:
-                tables = scaling.curve_tables
-                by_curve, by_piece = np.array(tables[:5], np.int32), np.array(tables[5:], np.int32)
-                self._curves = np.ldexp(1.0, tables.exponents), by_curve, by_piece
+            self._curves = [(curve, np.array(curve.search_table, np.int32)) for curve in scaling.curves]
         self._tensors = tensors_of(nodes, scaling.tensor)
         self._graph = native_graph(nodes, self._tensors) if isinstance(scaling, AffineScaling) else None
         self._steps = [(segment, type(segment.ops[0]).native(segment.ops)) for segment in segments_of(nodes)]
@@ -54,9 +51,9 @@ class CompiledModel:
             for start in range(0, len(rows), step):
                 part = np.ascontiguousarray(rows[start : start + step], held_as).ravel()
                 self._native.quantize(part, self._powers, self._ranges, self._scaling.shift, codes[start:].ravel())
-                if self._scaling.curves:
-                    readings_by_row, shift = part.reshape(-1, rows.shape[1]), self._scaling.curve_shift
-                    self._native.follow_curves(readings_by_row, *self._curves, shift, codes[start:])
+                readings_by_row, shift = part.reshape(-1, rows.shape[1]), self._scaling.curve_shift
+                for curve, table in self._curves:
+                    self._native.follow_curve(readings_by_row, curve.input, curve.exponent, table, shift, codes[start:])
         return codes.reshape(readings.shape)
 
     def infer(self, codes: NDArray[Any]) -> NDArray[Any]:

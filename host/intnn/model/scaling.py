@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from pydantic import with_config
 
 from intnn.errors import InputError
 from intnn.model.arrays import INT32_MAX, INT32_MIN, Integers, Reals, one_each, whole_numbers
-from intnn.model.curve import HEIGHT_BITS, Curve, CurveTables
+from intnn.model.curve import HEIGHT_BITS, Curve
 from intnn.model.levels import MAX_EXPONENT, MAX_LEVEL
 from intnn.model.proof import Range
 from intnn.model.records import RECORD, StoredIntegers
@@ -141,9 +142,26 @@ class InputScaling:
                 readings, limits = readings.astype(np.float32, copy=False), self.float_limits
         return np.logical_and.reduce((readings >= limits[0]) & (readings <= limits[1]), axis=-1)
 
+    @property
+    def straight_runs(self) -> list[range]:
+        """The stretches of neighbouring inputs that have no curve."""
+        edges = [-1, *(curve.input for curve in self.curves), len(self)]
+        return [range(before + 1, after) for before, after in pairwise(edges) if after > before + 1]
+
     @cached_property
-    def curve_tables(self) -> CurveTables:
-        return CurveTables.of(self.curves)
+    def tables(self) -> dict[str, Integers]:
+        """The constants as portable C holds them. A curve's exponent, start and base take its input's places."""
+        rows = np.column_stack([self.exponents, self.lows, self.highs - self.lows])
+        counts = np.zeros(len(self) + 1, np.int64)
+        for curve in self.curves:
+            rows[curve.input], counts[curve.input + 1] = (curve.exponent, curve.start, curve.base), len(curve)
+        tables = dict(zip(("exponents", "lows", "spans"), rows.T, strict=True))
+        if self.straight_runs:
+            tables["gains"] = self.multipliers
+        if self.curves:
+            tables["first_pieces"] = np.cumsum(counts)
+            tables["pieces"] = np.concatenate([curve.packed_pieces for curve in self.curves])
+        return tables
 
     @property
     def curve_shift(self) -> int:

@@ -21,7 +21,7 @@ def encoded_size(mnemonic: str, operands: Sequence[Operand], instruction_set: In
     """In bytes. An instruction that Thumb-1 does not have is a mistake in a kernel, and raises ValueError there."""
     if instruction_set == "arm" or mnemonic == "bl":
         return 4
-    if _has_16_bit_form(mnemonic, operands):
+    if _has_16_bit_form(mnemonic, operands) or (mnemonic == "it" and instruction_set == "thumb2"):
         return 2
     if instruction_set == "thumb2":
         return 4

@@ -7,6 +7,7 @@ from functools import cache, lru_cache
 from intnn.codegen.assembly.encoding import LITERAL_BYTES, encoded_size
 from intnn.codegen.assembly.operands import (
     Address,
+    Condition,
     Label,
     Operand,
     Pooled,
@@ -92,7 +93,7 @@ def _registers_in(operand: Operand) -> tuple[Register, ...]:
     match operand:
         case str():
             return (operand,)
-        case int() | Pooled() | Label():
+        case int() | Pooled() | Label() | Condition():
             return ()
         case Address(base, offset):
             return (base, *_registers_in(offset))
@@ -119,6 +120,8 @@ def _text(operand: Operand, name_of: Callable[[Label], str]) -> str:
             return _pooled_text(operand, name_of)
         case Label():
             return name_of(operand)
+        case Condition(name):
+            return name
     return "{" + ", ".join(operand) + "}"
 
 

@@ -43,6 +43,12 @@ class WrittenBack(NamedTuple):
     base: Register
 
 
+class Condition(NamedTuple):
+    """What IT tests, such as "ge"."""
+
+    name: str
+
+
 class RegisterList(tuple[Register, ...]):
     __slots__ = ()
 
@@ -54,7 +60,7 @@ class Pooled(NamedTuple):
     label: Label | None = None
 
 
-Operand = Register | int | Label | Shifted | Address | PostIndexed | WrittenBack | RegisterList | Pooled
+Operand = Register | int | Label | Shifted | Address | PostIndexed | WrittenBack | RegisterList | Pooled | Condition
 
 
 def shifted(register: Register, kind: ShiftKind, bits: int) -> Register | Shifted:

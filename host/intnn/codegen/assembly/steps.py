@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from intnn.codegen.assembly.encoding import WORD_MASK, is_immediate, signed
 from intnn.codegen.assembly.listing import Listing
-from intnn.codegen.assembly.operands import Address, Pooled, Register, RegisterList, Shift, WrittenBack
+from intnn.codegen.assembly.operands import Address, Pooled, Register, RegisterList, Shift, ShiftKind, WrittenBack
 from intnn.codegen.assembly.registers import ALL, ARGUMENTS, LOW, Registers
 from intnn.cores.timing import Timing
 
@@ -126,6 +126,13 @@ class Steps(Listing):
         """Divides a signed number by a power of two, rounding down."""
         if bits:
             self.emit("asrs", register, register, min(bits, 31))
+
+    def shift_by(self, kind: ShiftKind, result: Register, source: Register, bits: Register) -> None:
+        self.emit(kind, result, source, bits)
+
+    @abstractmethod
+    def add_if(self, condition: str, total: Register, term: Register | int, share: float) -> None:
+        """Adds if the flags meet the condition, as they are expected to in that share of runs. A number must fit."""
 
     def multiply(self, product: Register, factor: Register) -> None:
         """Multiplies `product` in place."""

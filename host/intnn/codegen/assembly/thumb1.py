@@ -4,7 +4,7 @@ from contextlib import nullcontext
 
 from intnn.codegen.assembly.blocks import Frequency
 from intnn.codegen.assembly.fragment import Fragment
-from intnn.codegen.assembly.operands import Address, Label, Register, RegisterList, Shift, WrittenBack
+from intnn.codegen.assembly.operands import Address, Label, Register, RegisterList, Shift, ShiftKind, WrittenBack
 from intnn.codegen.assembly.registers import LOW
 from intnn.codegen.assembly.steps import LOADS
 
@@ -39,6 +39,14 @@ class Thumb1(Fragment):
 
     def _first_immediate(self, size: int) -> int:
         return min(size, 255)
+
+    def shift_by(self, kind: ShiftKind, result: Register, source: Register, bits: Register) -> None:
+        self.emit("mov", result, source)
+        self.emit(f"{kind}s", result, bits)
+
+    def add_if(self, condition: str, total: Register, term: Register | int, share: float) -> None:
+        with self.skipped_if(_OPPOSITES[condition], 1 - share):
+            self.emit("adds", total, term)
 
     def multiply_add(self, total: Register, used_up: Register, factor: Register) -> None:
         self.multiply(used_up, factor)

@@ -3,7 +3,17 @@
 from intnn.codegen.assembly.encoding import WORD_MASK, lowest_immediate
 from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.instruction import Instruction
-from intnn.codegen.assembly.operands import Address, Label, Pooled, PostIndexed, Register, Shift, Shifted, shifted
+from intnn.codegen.assembly.operands import (
+    Address,
+    Condition,
+    Label,
+    Pooled,
+    PostIndexed,
+    Register,
+    Shift,
+    Shifted,
+    shifted,
+)
 from intnn.codegen.assembly.registers import LOW
 from intnn.codegen.assembly.steps import BYTE_TABLE_ENTRIES, LOADS
 
@@ -25,6 +35,9 @@ class _WideSteps(Fragment):
 
     def _first_immediate(self, size: int) -> int:
         return lowest_immediate(size, self.instruction_set)
+
+    def add_if(self, condition: str, total: Register, term: Register | int, share: float) -> None:
+        self.emit(f"add{condition}", total, total, term)
 
     def multiply_add(self, total: Register, used_up: Register, factor: Register) -> None:
         self.emit("mla", total, factor, used_up, total)
@@ -57,6 +70,10 @@ class Thumb2(_WideSteps):
             return super()._add_immediates(name, register, size)
         self.emit(f"{name}w", register, register, size)
         return True
+
+    def add_if(self, condition: str, total: Register, term: Register | int, share: float) -> None:
+        self.emit("it", Condition(condition))
+        super().add_if(condition, total, term, share)
 
     def extract_signed(self, field: Register, word: Register, lowest: int, bits: int) -> None:
         self.emit("sbfx", field, word, lowest, bits)

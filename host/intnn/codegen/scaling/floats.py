@@ -5,41 +5,45 @@ from typing import ClassVar
 import numpy as np
 
 from intnn.codegen.assembly.fragment import Fragment
-from intnn.codegen.assembly.operands import Label, Register, Shift, shifted
+from intnn.codegen.assembly.operands import Label, Register
+from intnn.codegen.scaling.levels import float_levels
 from intnn.codegen.scaling.scaler import Scaler
+from intnn.cores.timing import Timing
 from intnn.model.arrays import Integers
+from intnn.model.scaling import InputScaling
 
-EXPONENT_BIAS = 127  # This is a float32's.
-_LEADING_ONE, _HALF = "r12", "lr"  # These two constants stay in registers throughout.
+_HALF = "lr"  # This constant stays in its register throughout.
 
 
 class FloatScaler(Scaler):
     """Shifts each float's mantissa by its exponent to make a whole number, the level, and then scales that."""
 
-    leading_bit: ClassVar[int] = 31  # The mantissa's leading 1 goes here.
     readings_per_pass: ClassVar[int] = 4  # A loop with a short branch, and its clamps, have room for this many.
     readings_per_load: ClassVar[int] = 2
     constants_at_first: ClassVar[int] = 4  # The rest are loaded once the level is known, and registers are free.
 
+    def __init__(self, scaling: InputScaling, timing: Timing) -> None:
+        super().__init__(scaling, timing)
+        self.levels = float_levels(self.code)
+
     def write(self) -> Fragment:
         code, scaling, width = self.code, self.scaling, self.readings_per_pass
-        code.constant(code.registers.take_from([_LEADING_ONE]), 1 << self.leading_bit)
         code.constant(code.registers.take_from([_HALF]), scaling.half)
-        shifts = EXPONENT_BIAS + self.leading_bit - scaling.exponents
+        shifts = self.levels.bias - scaling.exponents
         words = np.column_stack([shifts, -scaling.lows, scaling.highs - scaling.lows, scaling.multipliers])
-        looped = len(words) - len(words) % width if len(words) >= 2 * width else 0
-        if looped:
-            with self.constants.loop(looped // width):
-                self._scale_each(words[:looped].reshape(-1, width, words.shape[1]))
-                self.codes.move_to(width * self.code_bytes)
-            self.codes.position = 0
-            code.place_asides()
-        for start in range(looped, len(words), width):
-            self._scale_each(words[None, start : start + width], first=start - looped)
-            code.place_asides()
+        for run in self.runs():
+            rest = run.start
+            if len(run) >= 2 * width:
+                rest = run.stop - len(run) % width
+                with self.loop(range(run.start, rest), width):
+                    self._scale_each(words[run.start : rest].reshape(-1, width, words.shape[1]), run.start)
+                code.place_asides()
+            for start in range(rest, run.stop, width):
+                self._scale_each(words[None, start : min(start + width, run.stop)], start)
+                code.place_asides()
         return code
 
-    def _scale_each(self, words: Integers, first: int = 0) -> None:
+    def _scale_each(self, words: Integers, first: int) -> None:
         """`words` holds the constants by pass, then by reading."""
         loaded: list[Register] = []
         for index in range(count := words.shape[1]):
@@ -50,9 +54,11 @@ class FloatScaler(Scaler):
         code = self.code
         (level,) = self.take(1)
         shift, *constants = self.load_constants(words[:, : self.constants_at_first])
-        self._subtract_exponent(shift, bits, spare=level)
-        self._limit_shift(shift, bits, spare=level)
-        self._ones_complement_level(level, bits, shift)
+        self.levels.subtract_exponent(shift, bits, spare=level)
+        with code.aside_if("le", limited := Label()):
+            self.levels.limit_shift(shift, bits, spare=level)
+        code.mark(limited)
+        self.levels.ones_complement_level(level, bits, shift)
         code.registers.release(bits, shift)
         constants += self.load_constants(words[:, self.constants_at_first :])
         minus_low, span, multiplier = constants
@@ -75,43 +81,6 @@ class FloatScaler(Scaler):
             code.constant(level, 0)
         code.mark(in_range)
 
-    def _subtract_exponent(self, shift: Register, bits: Register, spare: Register) -> None:
-        self.code.emit("lsls", spare, bits, 1)
-        self.code.emit("subs", shift, shift, shifted(spare, "lsr", 24))
-
-    def _limit_shift(self, shift: Register, bits: Register, spare: Register) -> None:
-        """Past 2**30 a level need only stay beyond every range. NaN, whose bits pass infinity's, turns negative."""
-        code, limited = self.code, Label()
-        with code.aside_if("le", limited):
-            code.emit("lsls", spare, bits, 1)
-            code.emit("subs", spare, 1)
-            code.emit("lsrs", spare, spare, 24)
-            code.emit("adds", spare, 1)
-            code.emit("lsrs", spare, spare, 8)
-            code.emit("lsls", spare, spare, 31)
-            code.emit("orrs", bits, spare)
-            code.constant(shift, self.leading_bit - 30)
-        code.mark(limited)
-
-    def _ones_complement_level(self, level: Register, bits: Register, shift: Register) -> None:
-        """Leaves the sign in the carry flag, so that adding with carry completes a negative level."""
-        self.code.emit("orr", level, _LEADING_ONE, shifted(bits, "lsl", 8))
-        self.code.emit("lsrs", level, shift)
-        self.code.emit("eors", level, level, shifted(bits, "asr", 32))
-
 
 class Thumb1FloatScaler(FloatScaler):
-    leading_bit = 30  # The 1 can only be added from its high register, so it needs a bit that is clear.
     readings_per_pass, readings_per_load, constants_at_first = 3, 1, 1
-
-    def _subtract_exponent(self, shift: Register, bits: Register, spare: Register) -> None:
-        self.code.emit("lsls", spare, bits, 1)
-        self.code.subtract(shift, spare, Shift("lsr", 24), used_up=True)
-
-    def _ones_complement_level(self, level: Register, bits: Register, shift: Register) -> None:
-        self.code.emit("lsls", level, bits, 9)
-        self.code.emit("lsrs", level, level, 2)
-        self.code.add(level, _LEADING_ONE)
-        self.code.emit("lsrs", level, shift)
-        self.code.emit("asrs", bits, bits, 32)
-        self.code.emit("eors", level, bits)

@@ -18,7 +18,7 @@ import numpy as np
 from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.operands import Address, Register, RegisterList, WrittenBack, shifted
 from intnn.codegen.assembly.registers import FLOAT_STATUS
-from intnn.codegen.scaling.floats import EXPONENT_BIAS
+from intnn.codegen.scaling.levels import EXPONENT_BIAS
 from intnn.codegen.scaling.scaler import Scaler
 from intnn.cores.core import Core
 from intnn.model.arrays import INT32_MAX, Integers
@@ -41,17 +41,18 @@ class FpuScaler(Scaler):
         return core.fpu and core.simd and _multipliers_for_top_word(scaling).max() <= INT32_MAX
 
     def write(self) -> Fragment:
-        count, width = len(self.scaling), len(_VALUES)
-        looped = count - count % width if count >= 2 * width else 0
+        width = len(_VALUES)
         # Where no range starts below zero, the 0 that NaN converts to gives the lowest code as it is.
-        with self._mending_nan() if self.scaling.lows.min() < 0 else nullcontext():
-            if looped:
-                with self.constants.loop(looped // width):
-                    self._scale_each(np.arange(looped).reshape(-1, width))
-                    self.codes.move_to(width * self.code_bytes)
-                self.codes.position = looped * self.code_bytes
-            for start in range(looped, count, width):
-                self._scale_each(np.arange(start, min(start + width, count))[None])
+        below_zero = any(self.scaling.lows[run].min() < 0 for run in self.scaling.straight_runs)
+        with self._mending_nan() if below_zero else nullcontext():
+            for run in self.runs():
+                rest = run.start
+                if len(run) >= 2 * width:
+                    rest = run.stop - len(run) % width
+                    with self.loop(range(run.start, rest), width):
+                        self._scale_each(np.arange(run.start, rest).reshape(-1, width))
+                for start in range(rest, run.stop, width):
+                    self._scale_each(np.arange(start, min(start + width, run.stop))[None])
         return self.code
 
     def _scale_each(self, inputs: Integers) -> None:
@@ -127,8 +128,8 @@ class FpuScaler(Scaler):
             self._give_nan_the_lowest_code()
 
     def _give_nan_the_lowest_code(self) -> None:
-        """Goes back over all the readings."""
-        code, count = self.code, len(self.scaling)
+        """Goes back over all the readings so far. Those with curves get their codes later."""
+        code, count = self.code, self.scaling.straight_runs[-1].stop
         bits, lowest = self.take(2)
         code.constant(lowest, 0)
         self.codes.move_to((count - 1) * self.code_bytes)

@@ -6,7 +6,8 @@ from math import ceil
 import numpy as np
 
 from intnn.codegen.assembly.fragment import Fragment
-from intnn.codegen.assembly.operands import Label, Operand, Register, Shift
+from intnn.codegen.assembly.operands import Label, Operand, Register
+from intnn.codegen.scaling.levels import drop_low_bits, rounds_up_below_zero
 from intnn.codegen.scaling.scaler import Scaler
 from intnn.model.scaling import InputScaling
 
@@ -38,24 +39,26 @@ class IntegerScaler(Scaler):
     """The constants stay in their registers, so each input loads only those that differ from the one before."""
 
     def write(self) -> Fragment:
-        code, count, few_registers = self.code, len(self.scaling), self.code.timing.core.few_registers
-        ramps = [_Ramp.of(self.scaling, index) for index in range(count)]
-        wanted = [self._constants_of(ramp) for ramp in ramps]
-        names = [name for name in ("start", "span", "slope") if any(name in constants for constants in wanted)]
+        code, few_registers = self.code, self.code.timing.core.few_registers
+        ramps = {index: _Ramp.of(self.scaling, index) for run in self.scaling.straight_runs for index in run}
+        wanted = {index: self._constants_of(ramp) for index, ramp in ramps.items()}
+        names = [name for name in ("start", "span", "slope") if any(name in constants for constants in wanted.values())]
         registers = dict(zip(names, self.take(len(names)), strict=True))
         registers["offset"] = code.registers.take_from([_OFFSET])
-        needs_spare = any(map(self._rounds_up_below_zero, range(count)))
+        dropped_bits, lows = (-self.scaling.exponents).tolist(), self.scaling.lows.tolist()
+        needs_spare = any(rounds_up_below_zero(dropped_bits[index], lows[index]) for index in ramps)
         at_once = min(code.registers.spare - needs_spare, 2 if few_registers else 4)
         held: dict[str, int] = {}
         loaded: list[Register] = []
-        for index, (ramp, constants) in enumerate(zip(ramps, wanted, strict=True)):
+        for done, (index, stop) in enumerate(((index, run.stop) for run in self.runs() for index in run), 1):
+            constants = wanted[index]
             if changed := {name: value for name, value in constants.items() if held.get(name) != value}:
                 self.constants.fill([registers[name] for name in changed], np.array([list(changed.values())]))
                 held |= changed
-            loaded = loaded or self.load_readings(min(count - index, at_once))
-            self._drop_low_bits(loaded[0], index)
-            self._scale(loaded.pop(0), index, ramp, {name: registers[name] for name in constants})
-            if index + 1 == count or (few_registers and (index + 1) % _READINGS_PER_STRETCH == 0):
+            loaded = loaded or self.load_readings(min(stop - index, at_once))
+            drop_low_bits(code, loaded[0], dropped_bits[index], lows[index])
+            self._scale(loaded.pop(0), index, ramps[index], {name: registers[name] for name in constants})
+            if done == len(ramps) or (few_registers and done % _READINGS_PER_STRETCH == 0):
                 code.place_asides()
         return code
 
@@ -64,18 +67,6 @@ class IntegerScaler(Scaler):
         limits = {"start": ramp.start, "span": ramp.span}
         large = {name: value for name, value in limits.items() if not self.code.fits(abs(value))}
         return large | {"slope": ramp.slope, "offset": ramp.offset}
-
-    def _rounds_up_below_zero(self, index: int) -> bool:
-        """Dropping bits rounds towards zero, which makes no difference below a range that starts at zero or above."""
-        return bool(self.scaling.exponents[index] < 0 and self.scaling.lows[index] < 0)
-
-    def _drop_low_bits(self, reading: Register, index: int) -> None:
-        bits = -int(self.scaling.exponents[index])
-        if self._rounds_up_below_zero(index):
-            with self.code.registers.temporary() as sign:
-                self.code.emit("asrs", sign, reading, 31)
-                self.code.add(reading, sign, Shift("lsr", 32 - bits), used_up=True)
-        self.code.shift_right(reading, max(bits, 0))
 
     def _scale(self, reading: Register, index: int, ramp: _Ramp, registers: dict[str, Register]) -> None:
         code, done = self.code, Label()

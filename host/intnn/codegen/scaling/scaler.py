@@ -1,6 +1,8 @@
-"""What every scaler has: the two arrays and a stream of constants."""
+"""What every scaler of the inputs without curves has: the two arrays and a stream of constants."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -26,6 +28,23 @@ class Scaler(ABC):
 
     @abstractmethod
     def write(self) -> Fragment: ...
+
+    def runs(self) -> Iterator[range]:
+        """Each stretch of inputs to scale, with the readings' pointer at its first. The caller must load them all."""
+        position = 0
+        for run in self.scaling.straight_runs:
+            self.code.add_constant(self.readings, 4 * (run.start - position))
+            yield run
+            position = run.stop
+
+    @contextmanager
+    def loop(self, inputs: range, width: int) -> Iterator[None]:
+        """Each pass takes `width` of these inputs. The body stores their codes as if it were the first pass."""
+        self.codes.move_to(inputs.start * self.code_bytes)
+        with self.constants.loop(len(inputs) // width):
+            yield
+            self.codes.move_to((inputs.start + width) * self.code_bytes)
+        self.codes.position = inputs.stop * self.code_bytes
 
     def take(self, count: int) -> list[Register]:
         return in_order(self.code.registers.take(LOW) for _ in range(count))
