@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from intnn.codegen import kernels
 from intnn.codegen.assembly.function import join
 from intnn.codegen.candidates import proposals, write
-from intnn.codegen.generate import estimate, generate
+from intnn.codegen.generate import generate
 from intnn.codegen.kernels.loops.loop import LoopKernel
 from intnn.codegen.kernels.split import Split
 from intnn.codegen.lowering import lower
@@ -18,6 +18,7 @@ from intnn.codegen.options import CodeOptions
 from intnn.codegen.scaling import tuned_scaling
 from intnn.cores.core import CORES
 from tests.codegen.forcing import as_c, every_candidate, every_kernel
+from tests.codegen.planning import estimate
 from tests.codegen.running import check_calls
 from tests.networks import corner_codes, corner_readings, models, random_model
 

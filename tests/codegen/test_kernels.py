@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from intnn.codegen.generate import estimate, generate
+from intnn.codegen.generate import generate
 from intnn.codegen.kernels.loops.loop import LoopKernel
 from intnn.codegen.kernels.packed import Packed
 from intnn.codegen.kernels.split import Split
@@ -20,6 +20,7 @@ from intnn.model.model import Model
 from intnn.model.scaling import InputScaling
 from intnn.schema import Schema
 from tests.codegen.forcing import as_c, every_kernel
+from tests.codegen.planning import estimate
 from tests.codegen.running import check_calls
 from tests.networks import corner_codes, models, plain_layer, random_model
 from tests.tflite_graphs import ACTIVATIONS, Graph, some_codes

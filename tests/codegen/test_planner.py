@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from intnn.codegen.generate import estimate, generate
+from intnn.codegen.generate import generate
 from intnn.codegen.lowering import lower
 from intnn.codegen.options import CodeOptions
 from intnn.codegen.planner import Planner, Room
@@ -13,6 +13,7 @@ from intnn.image.board import find_board
 from intnn.image.build import footprint
 from intnn.image.program import Job, Program
 from intnn.model.graph import chain
+from tests.codegen.planning import estimate
 from tests.codegen.running import check_calls
 from tests.networks import corner_codes, plain_layer, random_model
 

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from intnn.bench.firmware import FirmwareOptions, build_firmware, for_board
-from intnn.codegen.generate import estimate, generate
+from intnn.codegen.generate import generate
 from intnn.codegen.lowering import lower
 from intnn.codegen.options import CodeOptions
 from intnn.codegen.planner import Planner, Room
@@ -18,6 +18,7 @@ from intnn.cores.core import CORES
 from intnn.errors import InputError
 from intnn.image.board import find_board
 from tests.codegen.forcing import as_c, every_kernel
+from tests.codegen.planning import estimate
 from tests.codegen.running import check_calls
 from tests.networks import corner_codes, corner_readings, random_model
 

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 from intnn.bench.firmware import for_board
-from intnn.codegen.generate import estimate, generate
+from intnn.codegen.generate import generate
 from intnn.codegen.options import CodeOptions
 from intnn.codegen.plan import OverBudgetError
 from intnn.image.board import find_board
 from intnn.image.build import footprint
 from intnn.image.program import Job, Program
+from tests.codegen.planning import estimate
 from tests.codegen.running import check_calls
 from tests.tflite_graphs import Graph, every_case, random_network, some_codes
 
