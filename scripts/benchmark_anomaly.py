@@ -33,6 +33,12 @@ from intnn.train.whole import train
 _HEALTHY_FAN, _FAN_TESTS = ["off", "low", "med", "high"], ["t3", "t4"]
 _ACTIVITY_TESTS = ["s04", "s08", "s12", "s16", "s20"]
 _MADE_UP_WINDOWS = 300
+_COUNTS = {
+    "cortex-m0": "M0 modelled cycles",
+    "cortex-m3": "M3 modelled cycles",
+    "cortex-m4": "M4 modelled cycles",
+    "cortex-m55": "M55 instructions",
+}
 
 
 class Split(NamedTuple):
@@ -81,11 +87,12 @@ def peer_aucs(normal: Dataset, test: Dataset, seed: int) -> dict[str, float]:
     return {name: roc_auc_score(test.targets, each) for name, each in scores.items()}
 
 
-def on_the_m0(model: Model, rows: NDArray[Any]) -> dict[str, Any]:
+def call_costs(model: Model, rows: NDArray[Any]) -> dict[str, Any]:
     options = BenchOptions(None if model.front_end else rows, 32, FirmwareOptions(float_twin=False))
-    outcome = bench(model, ["cortex-m0"], options)
+    outcome = bench(model, list(_COUNTS), options)
     outcome.raise_if_failed()
-    return {"M0 modelled cycles": outcome.runs[0].call.median, "flash": outcome.runs[0].call.flash}
+    counts = {name: run.call.median for name, run in zip(_COUNTS.values(), outcome.runs, strict=True)}
+    return counts | {"M0 flash": outcome.runs[0].call.flash}
 
 
 def detector_figures(splits: list[Split], seeds: int, costs: bool, **choices: Any) -> pd.Series:
@@ -94,7 +101,7 @@ def detector_figures(splits: list[Split], seeds: int, costs: bool, **choices: An
         for split in splits:
             model, table, scores = trained(split, TrainingOptions(seed=seed), task="anomaly", **choices)
             assert table.held_out
-            cost = on_the_m0(model, table.held_out.inputs) if costs and not seed else {}
+            cost = call_costs(model, table.held_out.inputs) if costs and not seed else {}
             results.append(scores["own"].anomaly_figures | peer_aucs(table.training, table.held_out, seed) | cost)
     return pd.DataFrame(results).mean()
 
@@ -133,7 +140,7 @@ def main() -> None:
     for name in "digits", "banknote", "fan", "activity":
         parser.add_argument(f"--{name}", type=Path, metavar="FILE")
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--costs", action="store_true", help="Also run the first seed's detectors on the emulated M0.")
+    parser.add_argument("--costs", action="store_true", help="Also run the first seed's detectors on four cores.")
     given, figures = parser.parse_args(), {}
     for name, first_kind in ("digits", [0, 1, 2, 3, 4]), ("banknote", [0]):
         if path := getattr(given, name):

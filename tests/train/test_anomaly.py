@@ -23,9 +23,14 @@ from intnn.image.build import build_image
 from intnn.image.program import Job, Program
 from intnn.model.scores import roc_auc, score
 from intnn.model.vectors import default_readings
+from intnn.schema import Schema
+from intnn.signal.blocks import BLOCKS
+from intnn.signal.channels import SensorChannel
+from intnn.signal.front_end import FrontEnd
 from intnn.targets.start import start
 from intnn.train.anomaly.calibration import calibrate
 from intnn.train.anomaly.detector import fit_guard
+from intnn.train.anomaly.neighbours import best_neighbours
 from intnn.train.options import TrainingOptions
 from tests.networks import random_model
 from tests.recordings import long_table, take
@@ -49,7 +54,7 @@ def plain():
 
 
 @pytest.fixture(scope="module")
-def whitened():
+def with_neighbours():
     return IntegerOutlierDetector().fit(correlated(300)).model_
 
 
@@ -77,10 +82,10 @@ def test_a_threshold_is_the_score_of_its_rank_and_never_one_that_is_out_of_range
     assert "10 of the 200 rows have a reading far" in next(wild.warnings)
 
 
-def test_readings_that_are_each_usual_can_be_an_anomaly_together(plain, whitened):
+def test_readings_that_are_each_usual_can_be_an_anomaly_together(plain, with_neighbours):
     assert plain.predict([[900, 3, 0, 24], [900, 5, 0, 24], [1200, 4, 0, 24]]).tolist() == ["normal", *["anomaly"] * 2]
-    assert len(whitened.nodes) == 2
-    assert whitened.classify([[50] * 8, [50] * 7 + [0]]).tolist() == [0, 1]
+    assert "neighbours" in str(with_neighbours)
+    assert with_neighbours.classify([[50] * 8, [50] * 7 + [0]]).tolist() == [0, 1]
 
 
 @pytest.mark.parametrize("value", [-1e30, -5000, 5000, np.inf, np.nan])
@@ -94,14 +99,14 @@ def test_the_auc_counts_ties_as_half():
 
 
 @pytest.mark.parametrize("toolchain", [pytest.param("gcc", marks=pytest.mark.gcc), "zig"])
-@pytest.mark.parametrize("kind", ["plain", "whitened", "guarded"])
+@pytest.mark.parametrize("kind", ["plain", "with_neighbours", "guarded"])
 def test_a_saved_model_runs_bit_for_bit_within_its_tightest_budget(kind, toolchain, request, monkeypatch):
     monkeypatch.setenv("INTNN_TOOLCHAIN", toolchain)
     model = Model.from_json(request.getfixturevalue(kind).to_json())
     with pytest.raises(OverBudgetError) as refusal:
         generate(model, CodeOptions(core=CORES["cortex-m0"], readings="floats", max_flash=1))
     budget = refusal.value.needed
-    usual = {"plain": healthy(20).to_numpy(), "whitened": correlated(20), "guarded": np.empty((0, 4))}[kind]
+    usual = {"plain": healthy(20).to_numpy(), "with_neighbours": correlated(20), "guarded": np.empty((0, 4))}[kind]
     rows = np.r_[usual, default_readings(model, 60)]
     assert {0, len(model.answers) - 1} <= set(model.classify(rows))
     outcome = bench(
@@ -121,8 +126,8 @@ def passes_its_self_test(model):
         return not device.run(0, np.zeros((1, 4), np.uint8)).outputs.any()
 
 
-def test_the_self_tests_pass(whitened, guarded):
-    assert passes_its_self_test(whitened)
+def test_the_self_tests_pass(with_neighbours, guarded):
+    assert passes_its_self_test(with_neighbours)
     assert passes_its_self_test(guarded)
 
 
@@ -154,7 +159,7 @@ def test_a_table_from_training_to_a_gate(cli):
     scores = cli("evaluate m.json test.csv --json").json
     assert (scores["detections"], scores["auc"]) == (1, 1)
     assert cli("evaluate m.json pump.csv --json").json["rows"] == 120
-    assert "nearest centre" in cli("inspect m.json --core cortex-m0").out
+    assert "cluster distance" in cli("inspect m.json --core cortex-m0").out
     result = cli("bench m.json --board cortex-m0 --data test.csv --min-recall anomaly=99% --json").json
     assert result["passed"]
     assert result["runs"][0]["scores"] == {key: value for key, value in scores.items() if key != "scored"}
@@ -207,6 +212,36 @@ def test_normal_recordings(cli):
     for strange in take("shake", 400), usual * 0, usual.assign(ax=usual["ax"] + 9000):
         assert set(verdicts(cli, strange)) == {"anomaly"}
     assert cli("bench m.json --board cortex-m0 --data waves.csv --min-recall normal=50% --json").json["passed"]
+
+
+def test_a_stuck_channel_is_out_of_range_however_much_the_normal_ones_vary():
+    front_end = FrontEnd(tuple(map(SensorChannel, "xy")), 64, 64, (BLOCKS["octaves"],))
+    rng = np.random.default_rng(0)
+    windows = rng.normal(0, 1, (200, 64, 2)) * np.geomspace(4, 4000, 200)[:, None, None]
+    features = front_end.features_of_windows(windows)
+    rows = Dataset(
+        Schema.unnamed(features.shape[1]).for_anomalies(), features.astype(np.float32), np.zeros(200, np.int32)
+    )
+    scaling = fit_guard(rows, TrainingOptions(), front_end)[0].scaling
+    assert scaling.covers(front_end.features_of_windows(windows * 0.7)).all()
+    assert not scaling.covers(front_end.features_of_windows(windows * [1, 0] + 500)).any()
+
+
+def test_each_cluster_has_correlations_of_its_own():
+    rng = np.random.default_rng(0)
+    along, side = rng.normal(0, 1, 600), rng.choice([-1, 1], 600)
+    rows = np.column_stack([8 * side + along, side * along + rng.normal(0, 0.01, 600)])
+    detector = IntegerOutlierDetector().fit(rows)
+    assert str(detector.model_).endswith("in 2 clusters")
+    assert detector.predict([[9, 1], [-7, -1], [9, 0.8], [-7, -0.8]]).tolist() == [1, 1, -1, -1]
+
+
+def test_neighbours_are_the_earlier_inputs_that_add_most():
+    a, b, c, noise = np.random.default_rng(0).normal(0, 1, (4, 500))
+    columns = [a, a + 0.01 * noise, b, c, 3 * a + c + 0.1 * noise[::-1]]
+    chosen = best_neighbours(np.cov(columns), 2)
+    assert chosen[:2].tolist() == [[0, 0, 0], [1, 0, 1]]
+    assert chosen[4].tolist() in ([4, 0, 3], [4, 1, 3])
 
 
 def test_normal_sounds_are_scored_by_their_folders(cli, tmp_path):

@@ -67,7 +67,7 @@ def _template_values(model: Model, lowered: Lowered, selection: Selection, optio
         "lowered": lowered,
         "plan": selection.plan,
         "tuned": bool(selection.network or scalers or (selection.stream and selection.stream.assembly)),
-        "dense_layers": None if graph else selection.network,
+        "assembly": None if graph else selection.network,
         "driver": graph and Driver(options.name, graph),
         "arena_bytes": (graph or lowered.portable).arena_bytes,
         "scalers": scalers,

@@ -8,6 +8,7 @@ from intnn.codegen.routine import Routine, Work, lay_out
 from intnn.codegen.stages import Stage, stages_of
 from intnn.model.graph import Node, prove, segments_of, tensors_of
 from intnn.model.model import Model
+from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.ops.dense import Dense
 from intnn.model.proof import Bounds
 from intnn.model.scaling import MAX_BITS
@@ -38,10 +39,13 @@ class Lowered:
     front: Routine
     stages: tuple[Stage, ...]
     graph: Graph | None = None
+    detector: ClusterDistance | None = None  # An anomaly detector is this op alone, which also becomes NAME_infer.
 
 
 def lower(model: Model) -> Lowered:
-    if not (model.schema.anomalies or any(isinstance(node.op, Dense) for node in model.nodes)):
+    if model.schema.anomalies and isinstance(op := model.nodes[0].op, ClusterDistance):
+        return Lowered(_routine(model.nodes, model.tensors), _routine((), model.tensors), (), detector=op)
+    if not any(isinstance(node.op, Dense) for node in model.nodes):
         graph = _graph_of(model)
         return Lowered(_routine(graph.nodes, graph.tensors), _routine((), graph.tensors), (), graph)
     nodes, tensors = list(model.nodes), list(model.tensors)

@@ -1,9 +1,12 @@
 """What the generator chose for each layer, and what that should cost."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal
 
+from intnn.codegen.assembly.function import Function
 from intnn.codegen.stages import Stage
+from intnn.codegen.target import Target
 from intnn.cores.timing import Timing
 from intnn.errors import InputError
 
@@ -34,6 +37,14 @@ class Plan:
     counter: str  # This says what `cycles` counts.
     code_in_ram: int = 0  # This many bytes of code are copied to RAM, which `ram`, the stack, leaves out.
     on_chips: dict[str, int] = field(default_factory=dict)  # These are the cycles on each chip that it was planned for.
+
+    @classmethod
+    def of_function(cls, function: Function, layers: Iterable[LayerPlan], target: Target, other_bytes: int) -> "Plan":
+        """For a network that is one assembly function. The rest of the call has `other_bytes` of code."""
+        cycles, worst_cycles = target.cycles(function, other_bytes), target.worst_cycles(function)
+        on_chips = {name: round(function.cycles_on(timing, other_bytes)) for name, timing in target.timings.items()}
+        counter, in_ram = counter_of(target.timing), function.ram - function.stack
+        return cls(tuple(layers), cycles, worst_cycles, function.flash, function.stack, counter, in_ram, on_chips)
 
 
 def counter_of(timing: Timing) -> str:

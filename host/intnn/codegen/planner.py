@@ -13,7 +13,7 @@ from intnn.codegen.assembly.function import Function, join
 from intnn.codegen.candidates import KernelCandidate, all_candidates, write
 from intnn.codegen.mixes import Mix, ladder
 from intnn.codegen.options import Goal
-from intnn.codegen.plan import LayerPlan, Plan, counter_of
+from intnn.codegen.plan import LayerPlan, Plan
 from intnn.codegen.stages import Stage
 from intnn.codegen.target import Target
 
@@ -136,10 +136,7 @@ class Planner:
             layers.append(LayerPlan.of(task.stage, candidate.description, cycles, code.flash, stack))
             if task.follower:
                 layers.append(LayerPlan.of(task.follower.stage, "fused with the layer before", 0, 0, 0))
-        cycles, worst_cycles = target.cycles(function, other_bytes), target.worst_cycles(function)
-        on_chips = {name: round(function.cycles_on(timing, other_bytes)) for name, timing in target.timings.items()}
-        counter, in_ram = counter_of(target.timing), function.ram - function.stack
-        return Plan(tuple(layers), cycles, worst_cycles, function.flash, function.stack, counter, in_ram, on_chips)
+        return Plan.of_function(function, layers, target, other_bytes)
 
 
 def _estimate_stands(mix: Mix) -> bool:

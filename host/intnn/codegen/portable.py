@@ -7,8 +7,8 @@ import numpy as np
 from intnn.codegen.plan import LayerPlan, Plan
 from intnn.codegen.routine import Routine, Step
 from intnn.model.activations import TABLE_ACTIVATIONS, sigmoid_table
+from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.ops.dense import Dense
-from intnn.model.ops.nearest_centre import NearestCentre
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ _COSTS = {
     "max_pool": _OpCost(10, 20),
     "mean": _OpCost(cycles_per_output=40),
     "multiply": _OpCost(cycles_per_output=40),
-    "nearest_centre": _OpCost(12, code_bytes=280, stack_bytes=0),
+    "cluster_distance": _OpCost(12, code_bytes=400, stack_bytes=0),
     "softmax": _OpCost(cycles_per_output=90, code_bytes=720, stack_bytes=144),
 }
 _CODE_BYTES_PER_SIGMOID = 64
@@ -48,7 +48,7 @@ NO_CODE = LayerPlan("no code", 0, 0, 0, 0, 0)  # A reshape only gives a tensor a
 def plan_portable(routine: Routine) -> Plan:
     planned = {step.number: plan_step(step) for step in routine.steps}
     frame, shared_code = _FRAME_BYTES, max(map(_table_bytes, routine.steps))
-    if not any(isinstance(step.op, Dense | NearestCentre) for step in routine.steps):
+    if not any(isinstance(step.op, Dense | ClusterDistance) for step in routine.steps):
         frame, shared_code = GRAPH_FRAME_BYTES + max(map(step_stack_bytes, routine.steps)), GRAPH_CODE_BYTES
         for step in routine.steps:
             planned[step.number] = replace(

@@ -6,6 +6,7 @@ from math import inf
 
 from intnn.codegen.assembly.function import Function
 from intnn.codegen.call import CallCost, answer_cost, argument_bytes, call_name, in_sequence, scaling_cost
+from intnn.codegen.clusters.planner import plan_detector
 from intnn.codegen.graph.planner import plan_graph
 from intnn.codegen.limits import less, restated
 from intnn.codegen.lowering import Lowered
@@ -29,7 +30,7 @@ class Selection:
     plan: Plan  # This is for NAME_infer alone.
     call: CallCost
     parts: tuple[CallCost, ...]  # These are the scaling, the network and the answer, or the network alone.
-    # This is the dense layers' assembly, or a graph's steps with their kernels. With None the network is portable C.
+    # This is one assembly function, or a graph's steps with their kernels. With None the network is portable C.
     network: Function | Routine | None
     scalers: dict[str, Function]
     stream: StreamSource | None = None  # With a front end, the call is all the pushes of one hop,
@@ -89,7 +90,7 @@ class Selector:
             before = [scaling_cost(model.scaling, options, scaler)]
             after, held_bytes = [answer_cost(model, options)], argument_bytes(model)
         name, others = call_name(model, options), before + after
-        inlined = not (scalers and lowered.stages) or bool(lowered.front.steps)
+        inlined = not (scalers and (lowered.stages or lowered.detector)) or bool(lowered.front.steps)
         flash_taken = sum(part.flash for part in others)
         ram_taken = held_bytes + (sum(part.ram for part in others) if inlined else 0)
         other_code = (
@@ -117,10 +118,13 @@ class Selector:
             plan, routine = plan_graph(lowered.graph, lowered.portable, options.target, options)
             if any(step.kernel for step in routine.steps):
                 return plan, routine
+        room = Room(options.max_flash or inf, options.max_ram or inf, other_code)
+        if options.target and lowered.detector:
+            return plan_detector(lowered.detector, self._model.shape[0], options.target, options.optimize, room)
         if not (options.timing and lowered.stages):
             return plan_portable(lowered.portable), None
         if not lowered.front.steps:
-            return self._planner.plan(Room(options.max_flash or inf, options.max_ram or inf, other_code))
+            return self._planner.plan(room)
         front = plan_portable(lowered.front)
         left = less(options, front.flash, front.ram)
         dense, function = self._planner.plan(Room(left.max_flash or inf, left.max_ram or inf, other_code + front.flash))

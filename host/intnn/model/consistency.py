@@ -7,8 +7,8 @@ import numpy as np
 from intnn.errors import InputError
 from intnn.model.guard import NO_OUTPUT
 from intnn.model.limits import check_depth, check_size, check_weights, check_work
+from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.ops.dense import Dense
-from intnn.model.ops.nearest_centre import NearestCentre
 from intnn.model.scaling import InputScaling
 from intnn.schema import VERDICTS
 
@@ -43,9 +43,9 @@ def check_outputs(model: "Model") -> None:
 
 
 def check_anomalies(model: "Model") -> None:
-    detects = isinstance(model.nodes[-1].op, NearestCentre) and model.schema.labels == VERDICTS
+    detects = [type(node.op) for node in model.nodes] == [ClusterDistance] and model.schema.labels == VERDICTS
     if model.schema.anomalies and not (detects and isinstance(model.scaling, InputScaling)):
-        raise InputError("an anomaly detector ends in nearest_centre, and its labels are normal and anomaly")
+        raise InputError("an anomaly detector is one cluster_distance op, and its labels are normal and anomaly")
     can_be_guarded = model.schema.task == "classification" and model.is_dense
     if model.guard_model and not (can_be_guarded and model.bounds[-1].outputs.low.min() > NO_OUTPUT):
         raise InputError("only a classifier of dense layers can have a guard")

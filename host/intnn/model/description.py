@@ -2,16 +2,17 @@
 
 from typing import TYPE_CHECKING
 
-from intnn.model.ops.nearest_centre import NearestCentre
+from intnn.model.ops.cluster_distance import ClusterDistance
 
 if TYPE_CHECKING:
     from intnn.model.model import Model
 
 
 def describe(model: "Model") -> str:
-    if isinstance(nearest := model.nodes[-1].op, NearestCentre):
-        inputs = f"{model.shape[0]} {'whitened ' * (len(model.nodes) > 1)}inputs"
-        return f"anomaly detector, {inputs} against {len(nearest.centres)} centres"
+    if isinstance(last_op := model.nodes[-1].op, ClusterDistance):
+        neighbours = last_op.residual_inputs.shape[1] - 1
+        inputs = f"{model.shape[0]} inputs" + f" with {neighbours} neighbour{'s' * (neighbours > 1)}" * (neighbours > 0)
+        return f"anomaly detector, {inputs}, in {last_op.clusters} cluster{'s' * (last_op.clusters > 1)}"
     if not model.is_dense:
         first, last = model.schema.input_shape or model.shape[:1], model.schema.output_shape or model.shape[-1:]
         ends = " to ".join("x".join(map(str, shape)) for shape in (first, last))

@@ -23,8 +23,8 @@ from intnn.model.given_weights import scale_layers
 from intnn.model.graph import Node, chain, ends_in_softmax, prove, tensors_of
 from intnn.model.guard import NO_OUTPUT, Guard
 from intnn.model.limits import MAX_FILE_BYTES, check_op_count
+from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.ops.dense import Dense
-from intnn.model.ops.nearest_centre import NearestCentre
 from intnn.model.proof import Bounds
 from intnn.model.scaling import Codes, InputScaling
 from intnn.model.tensor import Tensor
@@ -254,7 +254,7 @@ class Model:
     def threshold(self) -> int | None:
         """A score above this is an anomaly."""
         last = (self.guard or self).nodes[-1].op
-        return last.threshold if isinstance(last, NearestCentre) else None
+        return last.threshold if isinstance(last, ClusterDistance) else None
 
     def is_unknown(self, rows: ArrayLike) -> NDArray[np.bool_]:
         """Whether a guard turns each row away."""

@@ -31,7 +31,7 @@ def train(
     if not options.unknown:
         save(model)
         return model, table, assess(model, table, options, progress)
-    guard, calibration = fit_guard(table.training, options, progress)
+    guard, calibration = fit_guard(table.training, options, model.front_end, progress)
     save(guarded := replace(model, guard=guard))
     unguarded = assess(model, table, options, progress)
     return guarded, table, assess_guarded(guarded, table, unguarded, calibration)

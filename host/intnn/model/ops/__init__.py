@@ -2,6 +2,7 @@
 
 from intnn.model.ops.add import Add
 from intnn.model.ops.average_pool import AveragePool
+from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.ops.concatenation import Concatenation
 from intnn.model.ops.constant import Constant
 from intnn.model.ops.convolution import Convolution
@@ -11,7 +12,6 @@ from intnn.model.ops.lookup import Lookup
 from intnn.model.ops.max_pool import MaxPool
 from intnn.model.ops.mean import Mean
 from intnn.model.ops.multiply import Multiply
-from intnn.model.ops.nearest_centre import NearestCentre
 from intnn.model.ops.op import Op
 from intnn.model.ops.pad import Pad
 from intnn.model.ops.reshape import Reshape
@@ -32,7 +32,7 @@ OPS: list[type[Op]] = [
     MaxPool,
     Mean,
     Multiply,
-    NearestCentre,
+    ClusterDistance,
     Pad,
     Reshape,
     Resize,

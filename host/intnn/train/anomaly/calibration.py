@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from intnn.model.arrays import Reals
-from intnn.model.ops.nearest_centre import NearestCentre
+from intnn.model.ops.cluster_distance import ClusterDistance
 
 
 @dataclass(frozen=True)
@@ -46,5 +46,5 @@ def calibrate(scores: Reals, false_alarms: float) -> AlarmCalibration:
     """A new row is as likely to fall in any gap between n sorted scores, so k / (n + 1) lie above the kth highest."""
     rank = math.ceil(round((1 - false_alarms) * (len(scores) + 1), 6))
     in_range = np.sort(scores[np.isfinite(scores)])[:rank]
-    threshold = int(np.clip(np.ceil(in_range.max(initial=0)), 0, NearestCentre.ceiling - 1))
+    threshold = int(np.clip(np.ceil(in_range.max(initial=0)), 0, ClusterDistance.ceiling - 1))
     return AlarmCalibration(threshold, false_alarms, len(scores), int((scores > threshold).sum()))

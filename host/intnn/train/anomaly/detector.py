@@ -1,7 +1,9 @@
 """Choosing a mixture, and setting its threshold on rows that it has not seen."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,33 +13,50 @@ from intnn.data.folds import deal_folds
 from intnn.errors import InputError
 from intnn.model import reference
 from intnn.model.arrays import Integers, Reals
+from intnn.model.graph import chain
 from intnn.model.guard import Guard
 from intnn.model.model import Model
-from intnn.model.ops.nearest_centre import NearestCentre
+from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.progress import Progress, no_progress
+from intnn.signal.blocks import BLOCKS
+from intnn.signal.front_end import FrontEnd
 from intnn.train.anomaly.calibration import AlarmCalibration, calibrate
 from intnn.train.anomaly.mixture import POINTS_PER_VARIANCE, Mixture, MixtureInputs
 from intnn.train.anomaly.ranges import inputs_of, scaling_for
+from intnn.train.anomaly.tree import MOST_INPUTS_OF_A_CUT
 from intnn.train.checks import check_rows
 from intnn.train.options import TrainingOptions
 
 _FOLDS = 4
-_CENTRE_COUNTS = (1, 2, 4, 8, 16, 32, 64)
-_FEWEST_ROWS_PER_CENTRE = 4
-_MOST_ENTRIES = 4096  # The centres' table takes three bytes for each.
-_MOST_CENTRES_OF_A_GUARD, _MOST_ENTRIES_OF_A_GUARD = 8, 1024
-_MOST_INPUTS_WHITENED = 64
+_CLUSTER_COUNTS = (1, 2, 4, 8, 16, 32, 64)
+_NEIGHBOUR_COUNTS = (0, 2, 4, 8)  # With these, a residual's weights and its bias fill whole words.
+_FEWEST_ROWS_PER_CLUSTER = 4
+_MOST_INPUTS_WITH_NEIGHBOURS = 256  # Choosing them takes the covariance of every pair.
 _MOST_ROWS_FITTED, _MOST_ROWS_COMPARED = 6_000, 2_000
 _USUAL_ROWS_SCORED, _ALARMS_WANTED = 20_000, 100  # A threshold is sure enough with this many rows above it.
 # A loss is minus twice the log of the unseen rows' density, for each input.
-_TOLERANCE = 0.02  # A smaller mixture is taken if it loses no more than this.
-_CHARGE_FOR_WHITENING = 0.25  # It takes a multiply for every pair of inputs, and magnifies drift.
+_TOLERANCE = 0.01  # A smaller mixture is taken if it loses no more than this.
+_CHARGE_FOR_NEIGHBOURS = 0.125  # They magnify drift, so they must gain at least this much,
+_CHARGE_PER_NEIGHBOUR = 0.01  # and each takes a multiply for every input.
 _COUNTED_IN_FULL = 0.98  # The strangest rows count only as much as this quantile, so that they do not choose the shape.
 
 
 class _MixtureShape(NamedTuple):
-    centres: int
-    whiten: bool
+    clusters: int
+    neighbours: int
+
+    def table_bytes(self, width: int) -> int:
+        """About how much flash its weights and cuts take."""
+        cut_bytes = 4 * min(width, MOST_INPUTS_OF_A_CUT) + 12
+        return self.clusters * (2 * width * (self.neighbours + 2) + cut_bytes)
+
+
+class _SizeLimits(NamedTuple):
+    clusters: int
+    table_bytes: int
+
+
+_OF_A_DETECTOR, _OF_A_GUARD = _SizeLimits(64, 12 * 1024), _SizeLimits(8, 3 * 1024)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,59 +66,71 @@ class _Folds:
     inputs: MixtureInputs
     seed: int
 
-    def fit(self, rows: Integers, centres: int, whitenings: list[bool], most_rows: int) -> list[Mixture]:
+    def fit(self, rows: Integers, shapes: Sequence[_MixtureShape], most_rows: int) -> Iterator[Mixture]:
+        """The shapes come in order, and all share the first cuts of one tree."""
         rows = _some(rows, most_rows, self.seed)
-        clusters = self.inputs.clusters(rows, centres, self.seed)
-        return [self.inputs.fit(rows, clusters, whiten) for whiten in whitenings]
+        tree = self.inputs.tree(rows, shapes[-1].clusters)
+        for clusters, alike in groupby(shapes, lambda shape: shape.clusters):
+            yield from self.inputs.fit(rows, tree.pruned(clusters), [shape.neighbours for shape in alike])
 
-    def unseen_scores(self, centres: int, whitenings: list[bool], most_fitted: int, most_scored: int) -> Reals:
-        """For each of `whitenings`, the rows' scores with their bases, each by a mixture that never saw its fold.
+    def unseen_scores(
+        self, shapes: Sequence[_MixtureShape], most_fitted: int, most_scored: int, progress: Progress = no_progress
+    ) -> Reals:
+        """For each shape, the rows' scores with their bases, each by a mixture that never saw its fold.
 
         A row that is out of range gets infinity.
         """
-        parts = []
-        for fold in np.unique(self.folds):
+        parts, folds = [], np.unique(self.folds)
+        for done, fold in enumerate(folds):
+            progress("Learning what is normal", done, len(folds))
             held = self.folds == fold
             unseen = _some(self.codes[held], math.ceil(most_scored * held.mean()), self.seed)
-            mixtures = self.fit(self.codes[~held], centres, whitenings, most_fitted)
-            scores = np.array([mixture.scores(unseen) for mixture in mixtures])
+            mixtures = list(self.fit(self.codes[~held], shapes, most_fitted))
+            scores = np.array([mixture.op.run(unseen)[:, 1] for mixture in mixtures])
             bases = np.array([[mixture.base] for mixture in mixtures])
-            parts.append(np.where(scores < NearestCentre.ceiling, scores + bases, np.inf))
+            parts.append(np.where(scores < ClusterDistance.ceiling, scores + bases, np.inf))
         return np.hstack(parts)
 
 
 def fit_detector(
-    normal: Dataset, options: TrainingOptions, peaks: int = 0, progress: Progress = no_progress
+    normal: Dataset, options: TrainingOptions, front_end: FrontEnd | None = None, progress: Progress = no_progress
 ) -> tuple[Model, AlarmCalibration]:
-    """The first `peaks` inputs are a front end's peaks. They count only if they are far out of range."""
-    (scaling, nodes), calibration = _fit(normal, options, peaks, _MOST_ENTRIES, progress)
+    """If the inputs are a front end's features, its peaks come first, and count only if they are far out of range."""
+    peaks = 0
+    if front_end and len(front_end.blocks) > 1:  # A very short window has nothing but its peaks.
+        peaks = front_end.columns[BLOCKS["peaks"]].stop
+    (scaling, nodes), calibration = _fit(normal, options, front_end, peaks, _OF_A_DETECTOR, progress)
     return Model(normal.schema, scaling, nodes, np.ones(2), np.zeros(2)), calibration
 
 
 def fit_guard(
-    examples: Dataset, options: TrainingOptions, progress: Progress = no_progress
+    examples: Dataset, options: TrainingOptions, front_end: FrontEnd | None = None, progress: Progress = no_progress
 ) -> tuple[Guard, AlarmCalibration]:
     """A detector to which every class is normal. It is kept smaller, since it runs beside a network."""
-    most_entries = min(_MOST_CENTRES_OF_A_GUARD * examples.inputs.shape[1], _MOST_ENTRIES_OF_A_GUARD)
-    return _fit(examples, options, 0, most_entries, progress)
+    return _fit(examples, options, front_end, 0, _OF_A_GUARD, progress)
 
 
 def _fit(
-    rows: Dataset, options: TrainingOptions, peaks: int, most_entries: int, progress: Progress
+    rows: Dataset,
+    options: TrainingOptions,
+    front_end: FrontEnd | None,
+    peaks: int,
+    limits: _SizeLimits,
+    progress: Progress,
 ) -> tuple[Guard, AlarmCalibration]:
     check_rows(rows.inputs, rows.schema)
     if len(rows) < 2:
         raise InputError("one sample cannot show what is normal; give more rows")
-    scaling = scaling_for(rows.inputs, peaks)
+    scaling = scaling_for(rows.inputs, peaks, front_end)
     codes = reference.quantize(scaling, rows.inputs).astype(np.int32)
     inputs = inputs_of(_some(codes, _MOST_ROWS_FITTED, options.seed)[:, peaks:])
     folds = _Folds(codes, _folds_of(rows, options.seed), inputs, options.seed)
-    centres, whiten = _best_shape(folds, most_entries, progress)
-    (mixture,) = folds.fit(codes, centres, [whiten], _MOST_ROWS_FITTED)
+    shape = _best_shape(folds, limits, progress)
+    (mixture,) = folds.fit(codes, [shape], _MOST_ROWS_FITTED)
     most_scored = max(_USUAL_ROWS_SCORED, math.ceil(min(_ALARMS_WANTED / options.false_alarms, len(rows))))
-    (scores,) = folds.unseen_scores(centres, [whiten], _MOST_ROWS_FITTED, most_scored)
+    (scores,) = folds.unseen_scores([shape], _MOST_ROWS_FITTED, most_scored)
     calibration = calibrate(scores - mixture.base, options.false_alarms)
-    return Guard(scaling, mixture.nodes(calibration.threshold)), calibration
+    return Guard(scaling, chain([replace(mixture.op, threshold=calibration.threshold)])), calibration
 
 
 def _folds_of(rows: Dataset, seed: int) -> Indexes:
@@ -108,20 +139,25 @@ def _folds_of(rows: Dataset, seed: int) -> Indexes:
     return folds if folds.any() else np.arange(len(rows)) * _FOLDS // len(rows)
 
 
-def _best_shape(folds: _Folds, most_entries: int, progress: Progress) -> _MixtureShape:
+def _best_shape(folds: _Folds, limits: _SizeLimits, progress: Progress) -> _MixtureShape:
     """The smallest mixture that makes unseen normal rows about as likely as any does."""
     width = len(folds.inputs.spreads)
-    most = max(min(most_entries // width, len(folds.codes) // _FEWEST_ROWS_PER_CENTRE), 1)
-    counts = [count for count in _CENTRE_COUNTS if count <= most]
-    whitenings = [False, True] if 1 < width <= _MOST_INPUTS_WHITENED else [False]
-    losses = {}
-    for done, count in enumerate(counts):
-        progress("Learning what is normal", done, len(counts))
-        unseen = folds.unseen_scores(count, whitenings, _MOST_ROWS_COMPARED, _MOST_ROWS_COMPARED)
-        for whiten, scores in zip(whitenings, unseen, strict=True):
-            losses[_MixtureShape(count, whiten)] = _loss(scores) / width + _CHARGE_FOR_WHITENING * whiten
-    close = [shape for shape, loss in losses.items() if loss <= min(losses.values()) + _TOLERANCE]
-    return min(close, key=lambda shape: shape.centres + width * shape.whiten)
+    shapes = sorted(set(_shapes_within(limits, len(folds.codes), width)))
+    unseen = folds.unseen_scores(shapes, _MOST_ROWS_COMPARED, _MOST_ROWS_COMPARED, progress)
+    neighbours = np.array([shape.neighbours for shape in shapes])
+    charges = _CHARGE_FOR_NEIGHBOURS * (neighbours > 0) + _CHARGE_PER_NEIGHBOUR * neighbours
+    losses = np.array([_loss(scores) for scores in unseen]) / width + charges
+    close = (shapes[index] for index in np.flatnonzero(losses <= losses.min() + _TOLERANCE))
+    return min(close, key=lambda shape: shape.table_bytes(width))
+
+
+def _shapes_within(limits: _SizeLimits, rows: int, width: int) -> Iterator[_MixtureShape]:
+    yield _MixtureShape(1, 0)
+    for wanted in _NEIGHBOUR_COUNTS if width <= _MOST_INPUTS_WITH_NEIGHBOURS else (0,):
+        neighbours = min(wanted, width - 1)
+        fitting = limits.table_bytes // _MixtureShape(1, neighbours).table_bytes(width)
+        if most := min(fitting, limits.clusters, max(rows // _FEWEST_ROWS_PER_CLUSTER, 1)):
+            yield from (_MixtureShape(min(count, most), neighbours) for count in _CLUSTER_COUNTS)
 
 
 def _loss(scores: Reals) -> float:

@@ -5,19 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from intnn.model.ops.nearest_centre import NearestCentre
+from intnn.model.arrays import Reals
+from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.scaling import InputScaling
+from intnn.signal.blocks import BLOCKS
+from intnn.signal.front_end import FrontEnd
+from intnn.signal.windows import LOG_STEPS
 from intnn.train.anomaly.mixture import MixtureInputs
 from intnn.train.standard import Standard
 
 _ROOM_FOR_A_CONSTANT, _ROOM_FOR_ZERO = 2**-6, 2**-10  # The first is a share of the constant.
 _GREATEST_LEVEL = 2**15 - 1  # The front end clips a sample to here.
-_WIDTH = NearestCentre.top / 3  # The normal rows of each input span about this many codes.
+_LIVELY = 2 * LOG_STEPS  # This leaves room for a channel to move half as much as it ever did in training.
+_WIDTH = ClusterDistance.top / 3  # The normal rows of each input span about this many codes.
 _LEAST_SPREAD = _WIDTH / 4  # Otherwise a column that seldom changes would decide the clusters.
-_LEAST_DEVIATION, _COARSEST_STEP = _WIDTH / 200, _WIDTH / 8
+_LEAST_DEVIATION, _COARSEST_STEP = _WIDTH / 1000, _WIDTH / 8
 
 
-def scaling_for(rows: NDArray[Any], peaks: int) -> InputScaling:
+def scaling_for(rows: NDArray[Any], peaks: int, front_end: FrontEnd | None = None) -> InputScaling:
     """Each range is widened by its own width at each end.
 
     The first `peaks` inputs are pairs of a channel's least and greatest level, and each pair shares one range.
@@ -27,10 +32,22 @@ def scaling_for(rows: NDArray[Any], peaks: int) -> InputScaling:
     lows[:peaks], highs[:peaks] = lows[:peaks:2].repeat(2), highs[1:peaks:2].repeat(2)
     for_constants = np.where(lows == 0, _ROOM_FOR_ZERO, _ROOM_FOR_A_CONSTANT * abs(lows))
     room = np.where(highs > lows, highs - lows, for_constants)
-    rounded = InputScaling.around(np.array([lows - room, highs + room]), NearestCentre.bits)
+    bottoms = np.maximum(lows - room, _above_a_dead_sensor(lows, front_end)) if front_end else lows - room
+    rounded = InputScaling.around(np.array([bottoms, highs + room]), ClusterDistance.bits)
     ends = np.array([rounded.minimums, rounded.maximums])
     ends[:, :peaks] = ends[:, :peaks].clip(-_GREATEST_LEVEL, _GREATEST_LEVEL)
-    return InputScaling.between(ends[0], ends[1], NearestCentre.bits)
+    return InputScaling.between(ends[0], ends[1], ClusterDistance.bits)
+
+
+def _above_a_dead_sensor(lows: Reals, front_end: FrontEnd) -> Reals:
+    """Where a channel's fastest octave was never near that of a stuck sensor, its range ends half way down to that."""
+    bottoms, octaves = np.full(len(lows), -np.inf), BLOCKS["octaves"]
+    if columns := front_end.columns.get(octaves):
+        fastest = np.arange(len(lows))[columns][:: len(octaves.parts(front_end.window))]
+        (stuck,) = front_end.features_of_windows(np.zeros((1, front_end.window, len(front_end.channels))))
+        lively = fastest[lows[fastest] >= stuck[fastest] + _LIVELY]
+        bottoms[lively] = (lows[lively] + stuck[lively]) / 2
+    return bottoms
 
 
 def inputs_of(codes: NDArray[Any]) -> MixtureInputs:

@@ -21,14 +21,12 @@ _CHANCE_DEVIATIONS = 3
 def train_detector(
     examples: Examples, options: TrainingOptions, progress: Progress = no_progress
 ) -> tuple[Model, SplitTable, Assessment]:
-    peaks = 0
     if isinstance(examples, SplitTable):
-        table = examples
+        table, front_end = examples, None
     else:
         table = windows = examples.with_blocks([BLOCKS[name] for name in _BLOCKS])
-        if len(windows.front_end.blocks) > 1:  # A very short window has nothing but its peaks.
-            peaks = windows.front_end.columns[BLOCKS["peaks"]].stop
-    model, calibration = fit_detector(table.training, options, peaks, progress)
+        front_end = windows.front_end
+    model, calibration = fit_detector(table.training, options, front_end, progress)
     assessment = Assessment(*_scores(model, table), {}, True, (*table.warnings, *calibration.warnings), calibration)
     if table.held_out:
         normal = table.held_out.inputs[table.held_out.targets == 0]
