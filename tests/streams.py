@@ -20,7 +20,7 @@ def front_end_of(blocks, channels, window, hop, rate=None):
 def random_front_end(rng):
     window = int(rng.choice([rng.integers(1, 40), rng.integers(40, 300), 64, 100, 125, 128, 200, 512, 1100]))
     hop = int(rng.choice([1, 5, 37, window // 4 + 1, max(window // 2, 1), max(window - 1, 1), window, window + 70]))
-    count = int(rng.choice([1, 2, 3, 16] if window < 256 else [1, 2]))
+    count = int(rng.choice([1, 2, 3, 5, 6, 9, 16] if window < 256 else [1, 2]))
     channels = tuple(
         SensorChannel(f"c{index}", int(rng.choice([0, 0, 3, -2, 20, -17])), int(rng.choice([0, 0, 70_000, -999])))
         for index in range(count)

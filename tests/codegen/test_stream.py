@@ -92,6 +92,10 @@ def test_every_block_matches_the_definition(board):
     check_stream(front_end_of(blocks, 3, 512, 256), board, windows=3)
 
 
+def test_gcc_12_keeps_the_call_that_only_copies_the_peaks_within_the_stream():
+    check_stream(front_end_of("peaks", 6, 64, 32), "cortex-m4")
+
+
 @pytest.mark.parametrize("board", ["cortex-m0", "cortex-m4"])
 def test_a_long_window_with_a_large_stack_frame(board):
     check_stream(front_end_of("peaks octaves", 1, 8192, 601), board, windows=2)
