@@ -31,11 +31,6 @@ class Code:
     readings: Readings = "floats"
 
 
-def estimate(model: Model, options: CodeOptions) -> Plan:
-    """The plan that `generate` follows, without the text."""
-    return select(model, lower(model), options).plan
-
-
 def generate(model: Model, options: CodeOptions) -> Code:
     lowered = lower(model)
     selection = select(model, lowered, options)
