@@ -120,6 +120,13 @@ def test_a_dense_network_gets_a_scale_for_each_input_where_one_would_not_do(cli)
         assert abs(model.probabilities(rows[200:]) - expected).mean() < 0.05 * expected.std(axis=0).mean()
 
 
+@pytest.mark.parametrize("convolves", [False, True])
+def test_more_inputs_than_a_dense_network_may_have_are_converted_as_a_graph(convolves):
+    graph = Graph((1, 130, 130, 1))
+    output = graph.dense(graph.conv(graph.input, 1) if convolves else graph.input, 2)
+    assert Original(parse_tflite(as_floats(graph).file(output))).as_dense(rows_for(graph, 8)) is None
+
+
 def test_any_other_is_refused_if_one_scale_would_lose_its_small_inputs(cli):
     np.save("x.npy", behind_a_normalization((1, 1, 8, 3), lambda graph, x: graph.dense(graph.conv(x, 4, (1, 3)), 2)))
     result = cli("import net.tflite --data x.npy -o m.json")

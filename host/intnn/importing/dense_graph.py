@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from intnn.errors import InputError
 from intnn.importing.agreement import Expected
 from intnn.importing.calibrated.evaluation import evaluate
 from intnn.importing.calibrated.grid import real_values
@@ -11,11 +12,21 @@ from intnn.importing.file_graph import RESHAPES, FileGraph, Operator
 from intnn.model.activations import Activation
 
 _ACTIVATIONS: dict[str, Activation] = {"RELU": "relu", "LOGISTIC": "sigmoid", "TANH": "tanh"}
+_OF_DENSE_NETWORKS = {"FULLY_CONNECTED", "ADD", "SUB", "MUL", "SOFTMAX", *_ACTIVATIONS, *RESHAPES}
 
 
 def dense_network(graph: FileGraph) -> Imported | None:
-    """It is None if the graph has a branch, or any operator that a dense network lacks."""
+    """It is None if the graph has a branch, any operator that a dense network lacks, or a layer too large for one."""
+    try:
+        return _read(graph)
+    except InputError:
+        return None
+
+
+def _read(graph: FileGraph) -> Imported | None:
     operators = list(graph.operators)
+    if any(operator.name not in _OF_DENSE_NETWORKS for operator in operators):
+        return None
     softmax = operators.pop() if operators[-1].name == "SOFTMAX" else None
     chain, latest = Chain.start(graph.tensors[graph.input].size), graph.input
     for operator in operators:
