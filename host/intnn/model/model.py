@@ -30,6 +30,7 @@ from intnn.model.scaling import Codes, InputScaling
 from intnn.model.tensor import Tensor
 from intnn.schema import UNKNOWN, Label, Schema, TrainingRecord
 from intnn.signal.front_end import FrontEnd
+from intnn.signal.given import samples_in
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -302,3 +303,13 @@ class Model:
             return np.asarray(self.answers, object if self.guard else None)[self.classify(rows)]
         values = self.outputs(rows)
         return values[..., 0] if self.shape[-1] == 1 else values
+
+    def window_features(self, recording: Any) -> NDArray[np.int32]:
+        """A row for each window of one recording, which is an array of (samples, channels) or a data frame."""
+        if not self.front_end:
+            raise InputError("only a model that was trained with a window takes recordings")
+        return self.front_end.features(samples_in(recording, self.front_end.channel_names if self.schema.named else ()))
+
+    def predict_recording(self, recording: Any) -> NDArray[Any]:
+        """A label or a value for each window, as NAME_push gives them."""
+        return self.predict(self.window_features(recording))

@@ -148,11 +148,14 @@ class CutRecordings:
 
 
 def load_recordings(source: Source, seed: int) -> CutRecordings:
-    assert source.window
     choices = ColumnChoices(
         source.targets, source.drop, source.inputs, source.recording, source.group, source.time, source.task
     )
-    recordings = read_recordings(source.paths, choices, missing=source.missing)
+    return cut_recordings(read_recordings(source.paths, choices, missing=source.missing), source, seed)
+
+
+def cut_recordings(recordings: Recordings, source: Source, seed: int) -> CutRecordings:
+    assert source.window
     recordings = replace(recordings, rate=source.rate or recordings.rate)
     names = recordings.schema.input_names
     hop, blocks = source.hop or max(source.window // 2, 1), menu(source.window, len(names))
