@@ -69,3 +69,9 @@ def test_a_self_test_for_integers_links_no_floating_point(readings, links_floats
     with start(image) as device:
         assert not device.run(0, np.zeros((1, 4), np.uint8)).outputs.any()
     assert any("fmul" in symbol.name for symbol in Elf.read(image.path).symbols()) == links_floats
+
+
+@pytest.mark.parametrize(("units", "warns"), [((1, 1e-3), False), ((1e3, 1e-9), True)])
+def test_export_warns_of_a_target_that_the_shared_scale_is_too_coarse_for(cli, units, warns):
+    replace(MODEL, units=np.array(units), offsets=np.zeros(2)).save("m.json")
+    assert (f"too coarse for {MODEL.schema.targets[1]}" in cli("export m.json -o out").err) == warns

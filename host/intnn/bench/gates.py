@@ -68,7 +68,7 @@ class Gates:
 
     def judge(self, run: Run, slowest_path: bool = False) -> list[Verdict]:
         """With `slowest_path`, a count is the slowest that any input could give, where that is known."""
-        vectors = run.integer.vectors
+        vectors = run.vectors_checked
         verdicts = [Verdict(run.board, "outputs", not run.mismatches, f"{run.mismatches} of {vectors} vectors differ")]
         if run.twin:
             detail = f"{run.float_mismatches} of {run.twin.vectors} vectors are outside the tolerance"

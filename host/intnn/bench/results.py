@@ -125,6 +125,11 @@ class Run:
         """The cost of the whole call, from the readings to the answer. Budgets and gates are about this one."""
         return self.cost_from(self.readings) or self.integer
 
+    @property
+    def vectors_checked(self) -> int:
+        """A stream's every window is checked, even where only the held-out ones are scored."""
+        return max(self.integer.vectors, self.stream.decision.vectors if self.stream else 0)
+
     def cost_from(self, readings: Readings) -> Cost | None:
         return {"floats": self.from_floats, "integers": self.from_integers, "codes": self.integer}[readings]
 

@@ -8,8 +8,10 @@ from intnn.codegen.generate import Code
 from intnn.codegen.options import CodeOptions, CodePlace
 from intnn.cores.core import core_or_generic
 from intnn.errors import InputError
+from intnn.model.model import Model
 
 _NOTABLE_SHARE = 0.1
+_FEWEST_FIXED_STEPS = 1_000  # over the whole range of a target
 
 
 def with_processor(
@@ -37,6 +39,19 @@ def with_processor(
     if code_in == "ram" and options.core is None:
         raise InputError("--code-in ram places tuned code, so it needs an ARM --board or --core")
     return options
+
+
+def fixed_point_warnings(model: Model, name: str) -> Iterator[str]:
+    """All targets share one scale, so a very large one can leave a very small one with hardly a step."""
+    if model.schema.labels or len(model.schema.targets) < 2:
+        return
+    step, raw = 1 / model.decimal_steps.scale, model.bounds[-1].outputs
+    for target, unit, span in zip(model.schema.targets, model.units, raw.high - raw.low, strict=True):
+        if step > unit * max(span / _FEWEST_FIXED_STEPS, 1):
+            yield (
+                f"warning: {name}_predict_fixed counts in steps of {step:g}, which is too coarse for {target}; "
+                "train on targets in units of like size"
+            )
 
 
 def summary(code: Code, options: CodeOptions) -> Iterator[str]:

@@ -45,7 +45,3 @@ def find_chip(name: str) -> Chip:
         return CHIPS[name.lower()]
     except KeyError:
         raise InputError(f"there is no chip {name!r}; choose from {', '.join(CHIPS)}") from None
-
-
-def chips_with(core: Core) -> list[Chip]:
-    return [chip for chip in CHIPS.values() if chip.core.name == core.name]

@@ -26,7 +26,7 @@ def grid_blocks(models: Mapping[str, Model], outcome: Outcome) -> Iterator[Block
     yield TextBlock([f"Model: {name}, {model}, from {_readings(name, outcome)}" for name, model in models.items()])
     yield from time_charts(outcome)
     yield grid("Median of one call, from readings to the answer", lambda run: count_text(run.call.median), True)
-    yield grid("Mismatches / vectors", lambda run: f"{run.mismatches:,} / {run.integer.vectors:,}")
+    yield grid("Mismatches / vectors", lambda run: f"{run.mismatches:,} / {run.vectors_checked:,}")
     if scored := [run for run in outcome.runs if run.scores]:
         yield grid("Rows scored on the device", lambda run: headline_score(run.scores))
         if len({run.data_digest for run in scored}) > 1:

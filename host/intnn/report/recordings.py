@@ -42,9 +42,8 @@ def spread_blocks(model: Model, table: SplitWindows) -> Iterator[Block]:
         title += "; the worst are"
         groups = (groups if model.schema.labels else groups[::-1])[: _MOST_GROUPS_LISTED // 2]
     rows = [[name, f"{scores.rows:,}", _shown(scores), *_worst_error(scores)] for name, scores in groups]
-    yield TableBlock(
-        title, [table.grouping.name, "windows", measure] + ["worst error"] * (not model.schema.labels), rows
-    )
+    figures = [measure] if model.schema.labels else [measure, "worst error"]
+    yield TableBlock(title, [table.grouping.name, "windows", *figures], rows)
 
 
 def windows_json(model: Model, table: SplitWindows) -> dict[str, Any]:

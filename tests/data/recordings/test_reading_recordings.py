@@ -301,3 +301,18 @@ def test_sounds_that_differ_are_refused(rate, shape, message):
         read(".")
     with pytest.raises(InputError, match="--window"):
         read_table("no.wav")
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda content: content[:30], "cut short"),
+        (lambda content: content[:4] + bytes(4) + content[8:], "header is unfinished"),
+        (lambda content: content[:20] + b"\x07" + content[21:], "MULAW.*save it as uncompressed PCM"),
+    ],
+)
+def test_a_sound_that_cannot_be_read_is_refused_with_the_cause(damage, message):
+    wavfile.write("no.wav", 8000, np.ones(90, np.int16))
+    Path("yes.wav").write_bytes(damage(Path("no.wav").read_bytes()))
+    with pytest.raises(InputError, match=message):
+        read(".")

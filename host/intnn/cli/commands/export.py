@@ -25,7 +25,7 @@ def command(
 ) -> None:
     """Write a model as C."""
     from intnn import Model
-    from intnn.cli.planning import summary, with_processor
+    from intnn.cli.planning import fixed_point_warnings, summary, with_processor
     from intnn.codegen.formats.ownership import write_export
     from intnn.codegen.formats.package import package
     from intnn.codegen.generate import generate
@@ -37,4 +37,4 @@ def command(
     options = with_processor(options, board, core, wait_states, multiply_cycles, code_in)
     code = generate(model, options)
     say(*write_export(folder, name, package(model, code, name, layout, float_twin)))
-    say(*summary(code, options))
+    say(*summary(code, options), *fixed_point_warnings(model, name))

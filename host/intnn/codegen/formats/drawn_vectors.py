@@ -5,9 +5,9 @@ from itertools import accumulate
 
 import numpy as np
 
+from intnn.codegen.formats.random_numbers import INCREMENT, MULTIPLIER, step
 from intnn.model.model import Model
 
-_MULTIPLIER, _INCREMENT = 1664525, 1013904223  # These make a linear congruential generator of full period.
 _PALETTE_BITS = 5
 _FEWEST_VECTORS, _MOST_VECTORS, _MULTIPLY_ADDS = 2, 12, 2_000_000  # A board may run the self-test at each start.
 
@@ -17,17 +17,13 @@ def drawn_vectors(model: Model) -> dict[str, object]:
     count = int(np.clip(_MULTIPLY_ADDS // model.multiply_adds, _FEWEST_VECTORS, _MOST_VECTORS))
     palette = np.linspace(model.scaling.minimums[0], model.scaling.maximums[0], 2**_PALETTE_BITS, dtype=np.float32)
     codes = model.quantize(np.repeat(palette[:, None], model.shape[0], axis=1))[:, 0]
-    states = np.fromiter(accumulate([_INCREMENT] * (count * model.shape[0]), _step), np.int64)
+    states = np.fromiter(accumulate([INCREMENT] * (count * model.shape[0]), step), np.int64)
     outputs = model.reference_outputs(codes[states >> (32 - _PALETTE_BITS)].reshape(count, -1))
     return {
         "palette": codes.astype(np.int64) if model.takes_codes else palette,
-        "hashes": [reduce(_step, row, 0) for row in outputs.tolist()],
+        "hashes": [reduce(step, row, 0) for row in outputs.tolist()],
         "classes": outputs.argmax(axis=1),
-        "multiplier": _MULTIPLIER,
-        "increment": _INCREMENT,
+        "multiplier": MULTIPLIER,
+        "increment": INCREMENT,
         "dropped_bits": 32 - _PALETTE_BITS,
     }
-
-
-def _step(state: int, added: int) -> int:
-    return (state * _MULTIPLIER + added) % 2**32

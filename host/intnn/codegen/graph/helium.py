@@ -86,7 +86,7 @@ class VectorKernel(ABC):
         if op.outputs < self.channels or op.rescale.shifts.max() > 0:
             return
         whole, last = op.outputs - op.outputs % self.channels, op.outputs - self.channels
-        shares = [range(whole)] + [range(last, op.outputs)] * (whole < op.outputs)
+        shares = [range(whole), range(last, op.outputs)] if whole < op.outputs else [range(whole)]
         tables = [b"".join(self.block(slice(at, at + self.channels)) for at in it[:: self.channels]) for it in shares]
         function = cache(self._function)
         for cut in strip_cuts(layer, op.window, 2):

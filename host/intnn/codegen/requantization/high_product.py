@@ -83,7 +83,11 @@ def high_products(stairs: Staircase, signed: bool, accumulates: bool, allowed: R
         if (found := _fit(stairs, windows, prescale, shifts)) is not None:
             offsets, multipliers, addends, kinks = found
             columns = [multipliers, addends - (BYTE_OFFSET * signed << shifts)]
-            words = np.column_stack(columns + [kinks] * kinked + [shifts] * own_shifts)
+            if kinked:
+                columns.append(kinks)
+            if own_shifts:
+                columns.append(shifts)
+            words = np.column_stack(columns)
             shift = None if own_shifts else int(shifts[0])
             yield HighProduct(offsets, words, signed, prescale, shift, stairs.clamp, accumulates)
 

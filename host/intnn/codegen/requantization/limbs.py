@@ -141,9 +141,11 @@ def _fit(stairs: Staircase, signed: bool, limbs: int, bits: int, general: bool) 
         pending = pending[~fits]
         if not len(pending):
             offsets, *columns, pivots, kinks, bases = found
-            kinked = bool(kinks.any())
-            words = np.column_stack(columns + [pivots, kinks] * kinked + [bases] * general)
-            return Limbs(offsets, words, signed, limbs, bits, kinked, general)
+            if kinked := bool(kinks.any()):
+                columns += [pivots, kinks]
+            if general:
+                columns.append(bases)
+            return Limbs(offsets, np.column_stack(columns), signed, limbs, bits, kinked, general)
     return None
 
 

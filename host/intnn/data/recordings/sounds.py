@@ -1,5 +1,6 @@
 """WAV files as recordings."""
 
+import re
 import struct
 import warnings
 from collections.abc import Sequence
@@ -57,7 +58,13 @@ def _read_sound(file: Path) -> tuple[int, NDArray[np.int16 | np.float32]]:
         with warnings.catch_warnings(action="ignore", category=wavfile.WavFileWarning):  # These are about tags.
             rate, sound = wavfile.read(file)
     except (ValueError, EOFError, struct.error, UnboundLocalError, ZeroDivisionError) as error:
-        raise InputError(f"{file} cannot be read as WAV ({error}); save it as uncompressed PCM") from None
+        # SciPy explains a format that it does not read. Any other error is a slip of its own on a damaged file.
+        if re.search("format|Unsupported", str(error)):
+            raise InputError(f"{file} cannot be read as WAV ({error}); save it as uncompressed PCM") from None
+        raise InputError(
+            f"{file} is cut short or its header is unfinished, as when a recorder loses power; "
+            "save it again with a sound editor"
+        ) from None
     if not sound.size or not rate:
         raise InputError(f"{file} holds no sound")
     sound = sound.reshape(len(sound), -1)

@@ -45,10 +45,6 @@ class Convolution(Linear):
     def depthwise(self) -> bool:
         return self.groups == self.inputs > 1
 
-    @property
-    def pointwise(self) -> bool:
-        return self.groups == 1 and self.window.taps == 1 and not self.window.padded
-
     def output(self, *inputs: Tensor) -> Tensor:
         image = one_int8(inputs)
         if image.shape[-1] != self.inputs:

@@ -66,7 +66,7 @@ def alterations_for(front_end: FrontEnd) -> Iterator[list[dict[str, Any]]]:
         yield [{"mirrored": axis} for axis in "xyz"]
         yield [{"tilted": 0.25}, {"tilted": 0.5}]
     yield [{"scaled": 0.3}]
-    yield [{"stretched": 0.25}, *[{"paced": 0.25}] * (front_end.window >= _SHORTEST_SOUND)]
+    yield [{"stretched": 0.25}, {"paced": 0.25}] if front_end.window >= _SHORTEST_SOUND else [{"stretched": 0.25}]
     yield [{"coloured": True}]
 
 

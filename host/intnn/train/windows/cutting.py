@@ -39,7 +39,7 @@ class WindowCut:
     def describe(self) -> list[str]:
         used = self.parts != UNUSED
         dependence = self.cut.dependence and replace(self.cut.dependence, ranks=self.cut.dependence.ranks[used])
-        overlaps = [f"Left out {counted(self.overlaps, 'window')} that would overlap a cut"] * bool(self.overlaps)
+        overlaps = [f"Left out {counted(self.overlaps, 'window')} that would overlap a cut"] if self.overlaps else []
         return [*overlaps, replace(self.cut, dependence=dependence).describe(self.held[used], "windows")]
 
 

@@ -131,8 +131,9 @@ class _BlockWriter:
             call = Invocation(functions[strip.rows], (Pointer("scratch"), output, Pointer(self._table), strip.rows))
             passes.append((*walk.stage(strip, self._words), call))
         sums = f"{self.groups * self.packing.channels} sums in {self._words} words"
-        sums += f" for {self.pixels} pixels" * (self.pixels > 1)
-        name = f"{walk.name}, {sums}, {len(cut)} strip{'s' * (len(cut) > 1)}"
+        if self.pixels > 1:
+            sums += f" for {self.pixels} pixels"
+        name = f"{walk.name}, {sums}, {len(cut)} {'strips' if len(cut) > 1 else 'strip'}"
         return GraphKernel(name, passes, walk.staged_bytes + self.block_bytes, lead_of(layer, cut))
 
     def _function(self, walk: InputWalk, rows: int) -> Function:
