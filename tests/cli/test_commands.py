@@ -120,6 +120,31 @@ def test_interrupted_training_leaves_no_file(tmp_path, method, stop):
     assert [path.name for path in tmp_path.iterdir()] == ["t.csv"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="sends a POSIX signal")
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_bench_stops_without_waiting_for_its_planner(tmp_path, stop):
+    random_model([3, 2]).save(tmp_path / "m.json")
+    endless = "firmware.generate_once = lambda *_: (print(flush=True), threading.Event().wait())"
+    program = f"import threading; from intnn.bench import firmware; from intnn.cli import app; {endless}; app.main()"
+    line = [sys.executable, "-c", program, "bench", "m.json", "--board", "cortex-m0"]
+    with subprocess.Popen(line, cwd=tmp_path, stdout=subprocess.PIPE) as process:
+        try:
+            process.stdout.readline()
+            process.send_signal(stop)
+            assert process.wait(60) == 128 + stop
+        finally:
+            process.kill()
+
+
+def test_training_and_solving_load_no_code_generator(tmp_path):
+    machines(50).to_csv(tmp_path / "t.csv", index=False)
+    for words in "train t.csv --effort quick", "solve t.csv --steps 1":
+        line = [sys.executable, "-X", "importtime", "-m", "intnn", *words.split(), "-o", "m.json"]
+        imports = subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, check=True).stderr
+        assert "intnn.model" in imports
+        assert "intnn.codegen" not in imports
+
+
 def test_help_loads_no_numpy():
     check = "import sys, intnn.cli.app as app; app._application(); sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0

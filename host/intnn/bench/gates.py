@@ -1,6 +1,6 @@
 """The checks that a run must pass. Right outputs are always one of them."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from intnn.bench.baseline import Baseline
@@ -107,19 +107,3 @@ class Gates:
         yield "instructions", count if counter == "instructions" else None, self.max_instructions, scope
         yield "flash bytes", run.call.flash, self.max_flash, scope
         yield "RAM bytes", run.call.ram, self.max_ram, scope
-
-
-def parse_share(text: str) -> float:
-    """`0.95`, `95%` and `95` are the same."""
-    try:
-        number = float(text.strip().removesuffix("%"))
-    except ValueError:
-        number = -1
-    if not 0 <= number <= 100:
-        raise InputError(f"{text!r} is not a share; write 0.95 or 95%")
-    return round(number / 100, 12) if number > 1 or "%" in text else number
-
-
-def parse_recalls(texts: Iterable[str]) -> dict[str, float]:
-    """Each is `LABEL=SHARE`, or a bare share for every class."""
-    return {label: parse_share(share) for label, _, share in (text.rpartition("=") for text in texts)}

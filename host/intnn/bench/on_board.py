@@ -1,10 +1,12 @@
 """Every model of a bench, and every rival, on one board."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
+from threading import Thread
 
 from intnn.bench.calls import NAME
 from intnn.bench.firmware import Firmware, FirmwareOptions, build_firmware
@@ -21,6 +23,8 @@ from intnn.model.model import Model
 from intnn.progress import Progress
 from intnn.targets.device import Device
 from intnn.targets.options import Options
+
+_SECONDS_BETWEEN_REPORTS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,12 +53,12 @@ class BoardBench:
 
     def run(self, models: Sequence[PreparedModel]) -> list[Run | Failure]:
         """Every model runs before any rival, since a rival may write anywhere in the RAM."""
+        report = partial(self._progress, f"{self._board.name}: building")
         for place, prepared in enumerate(models):
-            self._progress(f"{self._board.name}: building", place, len(models))
-            self._build_model(prepared, place)
+            _run_abandonably(partial(self._build_model, prepared, place), partial(report, place, len(models)))
         for match in [match for it in models if isinstance(self._built[it], Tenant) for match in it.matches]:
             self._build_rival(match)
-        self._progress(f"{self._board.name}: building", len(models), len(models))
+        report(len(models), len(models))
         error = run_tenants([it for it in self._built.values() if isinstance(it, Tenant)], self._board, self._target)
         results = [self._result(prepared) for prepared in models]
         reported = any(isinstance(result, Failure) and result.error is error for result in results)
@@ -99,6 +103,24 @@ class BoardBench:
     def _ending(self, key: PreparedModel | Match) -> tuple[IntnnError | None, list[str]]:
         built = self._built[key]
         return (built.error, built.notes) if isinstance(built, Tenant) else (built, [])
+
+
+def _run_abandonably(work: Callable[[], None], report: Callable[[], None]) -> None:
+    """Planning can take a minute and touches no board, so it is left to itself if a report raises to stop the bench."""
+    outcome: Future[None] = Future()
+
+    def run() -> None:
+        try:
+            work()
+            outcome.set_result(None)
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    report()
+    Thread(target=run, daemon=True).start()
+    while wait([outcome], _SECONDS_BETWEEN_REPORTS).not_done:
+        report()
+    outcome.result()
 
 
 def _capacity(board: Board) -> tuple[int | None, int | None]:

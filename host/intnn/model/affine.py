@@ -19,6 +19,8 @@ from intnn.model.tensor import Tensor
 
 MIN_SCALE, MAX_SCALE = 2.0**-100, 2.0**100  # Every code then stands for a normal float32.
 _INFINITY_BITS = 0x7F800000
+_READINGS_AT_ONCE = 2**15  # This many stay in the cache between the steps of their rounding.
+_JUST_UNDER_A_HALF = np.nextafter(np.float32(0.5), np.float32(0))
 
 
 @with_config(RECORD)
@@ -114,8 +116,11 @@ class AffineScaling:
 
     def quantize(self, readings: NDArray[Any]) -> NDArray[Any]:
         """NaN gives the least code."""
-        codes = self._steps(readings) + self.zero_point
-        return np.fmin(np.fmax(codes, self.bottom), self.top).astype(self.type)
+        flat, codes = readings.ravel(), np.empty(readings.size, self.type)
+        for start in range(0, len(flat), _READINGS_AT_ONCE):
+            part = slice(start, start + _READINGS_AT_ONCE)
+            codes[part] = np.fmin(np.fmax(self._steps(flat[part]) + self.zero_point, self.bottom), self.top)
+        return codes.reshape(readings.shape)
 
     def covers(self, readings: NDArray[Any]) -> NDArray[np.bool_]:
         """Whether all the readings of each row are in range. NaN never is."""
@@ -123,11 +128,11 @@ class AffineScaling:
             floats = readings.astype(np.float32, copy=False)
         return np.logical_and.reduce((floats >= self.float_limits[0]) & (floats <= self.float_limits[1]), axis=-1)
 
-    def _steps(self, readings: NDArray[Any]) -> Reals:
+    def _steps(self, readings: NDArray[Any]) -> NDArray[np.float32]:
         with np.errstate(over="ignore", invalid="ignore"):
             return round_half_away(readings.astype(np.float32, copy=False) / np.float32(self.scale))
 
 
-def round_half_away(values: NDArray[np.float32] | np.float32) -> Reals:
-    """C's roundf. Adding the half in float64 is exact."""
-    return np.trunc(values + np.copysign(0.5, values, dtype=np.float64))
+def round_half_away(values: NDArray[np.float32] | np.float32) -> NDArray[np.float32]:
+    """C's roundf. A whole half would carry the float just below 0.5 up to 1, since the sum is itself rounded."""
+    return np.trunc(values + np.copysign(_JUST_UNDER_A_HALF, values))

@@ -293,9 +293,11 @@ class Model:
             raise InputError(f"{kind} has no class probabilities")
         if self.gives_probabilities:
             return self.outputs(rows)
-        logits = self.outputs(rows)
-        odds = np.exp(logits - np.nan_to_num(logits.max(axis=-1, keepdims=True)))
-        return odds / np.maximum(odds.sum(axis=-1, keepdims=True), 1)
+        logits = self.outputs(rows).T.copy()  # NumPy is slow to reduce along a last axis of a few classes.
+        logits -= np.maximum(logits.max(axis=0), np.finfo(np.float64).min)
+        odds = np.exp(logits, out=logits)
+        odds /= np.maximum(odds.sum(axis=0), 1)
+        return odds.T.copy()
 
     def predict(self, rows: ArrayLike) -> NDArray[Any]:
         """A label or a value for each row; with several targets, a row of values."""

@@ -9,7 +9,8 @@ from intnn.model.model import Model
 from intnn.report.bench_charts import layer_chart, time_charts
 from intnn.report.blocks import Block, TableBlock, TextBlock
 from intnn.report.figures import count_text
-from intnn.report.model import layer_costs, weights_chart
+from intnn.report.model import weights_chart
+from intnn.report.plans import layer_costs
 from intnn.report.rivals import rival_blocks
 from intnn.report.scores import score_blocks
 from intnn.report.streams import stream_blocks

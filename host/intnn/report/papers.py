@@ -6,7 +6,6 @@ from typing import Any
 from intnn.papers.experiment import PaperRow
 from intnn.papers.reproduce import Tables
 from intnn.report.blocks import Block, TableBlock, TextBlock
-from intnn.train.raw.solver import Solution
 
 _NOTHING = "-"
 
@@ -19,30 +18,6 @@ def paper_blocks(tables: Tables) -> Iterator[Block]:
 
 def papers_json(tables: Tables) -> dict[str, Any]:
     return {"tables": {name: [row.as_json() for row in rows] for name, rows in tables.items()}}
-
-
-def solution_json(solution: Solution) -> dict[str, Any]:
-    genes = solution.genes.astype(int).tolist()
-    return {
-        "shape": solution.problem.shape,
-        "range": max(map(abs, genes)),
-        "error": solution.error,
-        "goal": solution.problem.goal,
-        "solved": solution.solved,
-        "steps": solution.steps,
-        "genes": genes,
-    }
-
-
-def solution_blocks(solution: Solution) -> Iterator[Block]:
-    facts = solution_json(solution)
-    shape, goal = "-".join(map(str, facts["shape"])), f" (goal {facts['goal']:g})" if facts["goal"] else ""
-    yield TextBlock(
-        [
-            f"{shape}, range {facts['range']}: E = {solution.error:.5g}{goal} at step {solution.steps}",
-            f"each layer's weights, then its biases: {facts['genes']}",
-        ]
-    )
 
 
 def _training(title: str, rows: Sequence[PaperRow]) -> Iterator[Block]:

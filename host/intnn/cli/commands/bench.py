@@ -6,6 +6,7 @@ from typer import Argument, Option
 from intnn.cli import options as shared
 from intnn.cli.console import JsonFlag, json_text, show_progress
 from intnn.cli.outputs import check_outputs, print_blocks, write_page
+from intnn.cli.shares import parse_recalls, parse_share
 from intnn.file_kinds import BENCH_JUNIT, BENCH_MARKDOWN, BENCH_RESULT, PAGE
 
 Share = Annotated[str | None, Option(metavar="SHARE", help="Gate, as 0.95 or 95%.")]
@@ -59,7 +60,7 @@ def command(
     """Run models on boards, check every output and time them."""
     from intnn.bench.baseline import Baseline
     from intnn.bench.firmware import FirmwareOptions
-    from intnn.bench.gates import Gates, parse_recalls, parse_share
+    from intnn.bench.gates import Gates
     from intnn.bench.rival import Rival
     from intnn.bench.run import DEFAULT_BOARDS, BenchOptions, bench_models
     from intnn.cli.bench_data import named_models

@@ -35,7 +35,7 @@ def command(
     """Fit the RDDE paper's kind of network to every row: raw inputs, sigmoids, and whole-number biases too."""
     from intnn.data.training import read_training
     from intnn.papers.solve import method_named
-    from intnn.report.papers import solution_blocks, solution_json
+    from intnn.report.solution import solution_blocks, solution_json
     from intnn.train.raw.problem import Problem
     from intnn.train.raw.solver import SolverSettings, solve, solve_in_smallest_range
 

@@ -7,6 +7,7 @@ from intnn.cli import options as shared
 from intnn.cli.console import JsonFlag, print_json, say, show_progress
 from intnn.cli.outputs import check_outputs, print_blocks, write_page
 from intnn.cli.shared_options import built_by, table_source, training_basics
+from intnn.cli.shares import parse_share
 from intnn.errors import InputError
 from intnn.file_kinds import MODEL, PAGE
 from intnn.train.options import TrainingOptions, parse_weight_range
@@ -37,8 +38,7 @@ def command(
     as_json: JsonFlag = False,
 ) -> None:
     """Train a network with whole-number weights on a table, or with --window on recordings."""
-    from intnn.bench.gates import parse_share
-    from intnn.report.model import estimated_cost_blocks, model_json
+    from intnn.report.model import model_json
     from intnn.report.training import assessment_blocks, training_json, training_page_blocks
     from intnn.train.preparing import load_examples
     from intnn.train.whole import train
@@ -61,6 +61,8 @@ def command(
         model, table, assessment = train(examples, options, lambda trained: trained.save(output), progress)
     say(*(f"warning: {warning}" for warning in assessment.warnings), f"Saved {output}")
     if report:
+        from intnn.report.plans import estimated_cost_blocks
+
         blocks = training_page_blocks(model, assessment, table, estimated_cost_blocks(model))
         write_page(report, f"Training on {source.paths[0].name}", blocks)
     if as_json:
