@@ -13,6 +13,7 @@ from intnn.model.model import Model
 from intnn.model.ops.dense import Dense
 from intnn.model.rescale import ShortMultiplier
 from intnn.model.scaling import InputScaling
+from intnn.model.target_curve import TargetCurve
 from intnn.schema import Schema
 
 CORNER_FLOATS = np.array([0.0, -0.0, np.nan, -np.nan, np.inf, -np.inf, 1e-45, -1e-40, 3.4e38, -3.4e38], np.float32)
@@ -63,6 +64,16 @@ def with_curves(model, seed=0, share=0.5):
             knots = np.r_[0, np.sort(10 ** rng.uniform(-6, 0, rng.integers(0, 9))), 1]
             curves.append(Curve.through(index, low + knots * (high - low or 1), rng.random(len(knots))))
     return replace(model, scaling=replace(scaling, curves=tuple(curves)))
+
+
+def with_target_curves(model, ends=((0, 20), (-9, 26))):
+    """The first outputs become logarithms, which span these octaves over the middle third of their proved bounds."""
+    curves, units = [], model.units.copy()
+    for index, ((least, most), low, high) in enumerate(zip(ends, *model.bounds[-1].outputs, strict=False)):
+        unit = 3 * (most - least) / (high - low)
+        curves.append(TargetCurve.between(index, unit, (least + most - (low + high) * unit) / 2, least, most))
+        units[index] = 1e-5
+    return replace(model, units=units, target_curves=tuple(curves))
 
 
 def near_knots(model):

@@ -14,7 +14,7 @@ from intnn.image.build import build_image, footprint
 from intnn.image.program import Job, Program
 from intnn.model.vectors import as_whole_numbers
 from intnn.targets.start import start
-from tests.networks import corner_readings, random_model, with_curves
+from tests.networks import corner_readings, random_model, with_curves, with_target_curves
 
 CLASSIFIER = random_model((12, 6, 5), 20, classes=True)
 REGRESSION = random_model((3, 4, 2), 127, "tanh", 12)
@@ -52,6 +52,7 @@ def measured(model, options, board):
         (with_curves(CLASSIFIER), "arm926", False, "size", "integers"),
         (CLASSIFIER, "arm926", False, "speed", "integers"),
         (REGRESSION, "cortex-m0", True, "size", "integers"),
+        (with_target_curves(REGRESSION), "cortex-m0", True, "size", "integers"),
         (REGRESSION, "cortex-m3", True, "speed", "floats"),
     ],
 )

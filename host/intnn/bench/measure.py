@@ -71,7 +71,7 @@ def _scores(model: Model, workload: Workload, measured: dict[Call, Measurement])
         return None
     answers = measured[WHOLE_CALL[workload.readings]].outputs
     if workload.readings == "codes":
-        return score(workload.labelled, answers * model.units + model.offsets)
+        return score(workload.labelled, model.values_of(answers))
     if model.schema.labels:
         answers = np.where(answers[:, None] == np.arange(len(model.schema.labels)), 0, -np.inf)
     elif workload.readings == "integers":

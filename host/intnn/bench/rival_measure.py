@@ -100,7 +100,7 @@ class Match:
         case = Case(rival.name, device.image.program.jobs[0], self._inputs(), self._empty_answers())
         measurement = measure_case(device, case, progress)
         answers, outputs = measurement.outputs, self.workload.cases[Call.INFER].expected
-        ours, theirs = outputs * model.units + model.offsets, self._values(answers)
+        ours, theirs = model.values_of(outputs), self._values(answers)
         usable = np.isfinite(theirs).all(axis=1)
         if model.schema.labels:
             agrees = usable & (theirs.argmax(axis=1) == ours.argmax(axis=1))
@@ -142,7 +142,7 @@ class Match:
             chosen = answers[:, None] == np.arange(len(model.schema.labels))
             values = np.where(chosen.any(axis=1, keepdims=True), chosen, np.nan)
         elif self.rival.gives == "outputs":
-            values = answers * model.units + model.offsets
+            values = model.values_of(answers)
         else:
             with np.errstate(invalid="ignore"):  # A signalling NaN would otherwise print a warning.
                 values = answers.astype(np.float64)

@@ -104,8 +104,8 @@ def _case(model: Model, call: Call, readings: NDArray[Any]) -> Case:
         classes = model.classes_of(model.reference_raw_outputs(readings) if model.guard else outputs)
         return Case(name, job, readings, classes.astype(np.int32), companion_expected=codes)
     if call == Call.FROM_INTEGERS:
-        return Case(name, job, readings, model.decimal_steps.apply(outputs), companion_expected=codes)
-    products = outputs * model.units
+        return Case(name, job, readings, model.fixed_values_of(outputs), companion_expected=codes)
+    products = model.expanded(outputs) * model.units
     tolerance = _VALUE_TOLERANCE * (abs(products) + abs(model.offsets))
     return Case(name, job, readings, (products + model.offsets).astype(np.float32), tolerance, codes)
 

@@ -16,6 +16,7 @@ from intnn.model.affine import AffineScaling
 from intnn.model.arrays import Integers
 from intnn.model.model import Model
 from intnn.model.scaling import InputScaling
+from intnn.model.target_curve import OCTAVE_KNOTS, curve_tables
 
 _MOST_CLASSES_UNROLLED = 16
 _SMALLEST_USEFUL_CACHE = 1024  # This holds any of the loops of compiled C.
@@ -86,6 +87,7 @@ _SOFT_FLOAT_BYTES = {"thumb1": 1700, "thumb2": 980, "arm": 1100}
 _VALUES = _Loop(120, 64, cycles_per_item=14, worst_cycles_per_item=40)
 _VALUES_WITHOUT_FPU = replace(_VALUES, cycles_per_item=140, worst_cycles_per_item=340, multiplies_per_item=2)
 _VALUES_IN_THUMB1 = replace(_VALUES, cycles_per_item=340, worst_cycles_per_item=700, multiplies_per_item=6)
+_TARGET_CURVES = _Loop(208, 32, cycles_per_item=40, worst_cycles_per_item=120, multiplies_per_item=2)
 _FIXED_VALUES = _Loop(184, 64, cycles_per_item=30, worst_cycles_per_item=90, multiplies_per_item=5)
 
 
@@ -121,12 +123,22 @@ def _table_bytes(tables: Iterable[Integers]) -> int:
 
 def answer_cost(model: Model, options: CodeOptions) -> CallCost:
     """From the raw outputs to a class or to values, with the function that makes the three calls."""
-    outputs, core = model.shape[-1], options.core
+    outputs = model.shape[-1]
     if model.schema.labels:
         search_bytes = _BYTES_PER_UNROLLED_CLASS * outputs if unrolls_classes(model, options) else _BYTES_PER_CLASS_LOOP
         return replace(_BEST_CLASS, code_bytes=_BEST_CLASS.code_bytes + search_bytes).cost(
             "answer", outputs, 0, options
         )
+    values = _values_cost(model, options)
+    if not model.target_curves:
+        return values
+    tables = [OCTAVE_KNOTS, *curve_tables(model.target_curves, outputs).values()]
+    expansion = _TARGET_CURVES.cost("target curves", outputs, _table_bytes(tables), options)
+    return in_sequence("answer", [expansion, values], held_bytes=0, inlined=True)
+
+
+def _values_cost(model: Model, options: CodeOptions) -> CallCost:
+    outputs, core = model.shape[-1], options.core
     if options.readings == "integers":
         return _FIXED_VALUES.cost("answer", outputs, _table_bytes(model.decimal_steps.tables.values()), options)
     instruction_set = core.instruction_set if core else "thumb1"  # This has the largest routines.

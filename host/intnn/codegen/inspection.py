@@ -32,9 +32,14 @@ def inspect(model: Model, options: CodeOptions) -> dict[str, Any]:
         "code_in_ram": plan.code_in_ram,
         **({"front_end": str(model.front_end), "slowest_push": asdict(push)} if push else {}),
         **({} if model.threshold is None else {"threshold": model.threshold}),
+        **({"logarithmic_targets": names} if (names := _logarithmic_targets(model)) else {}),
         "parts": [asdict(part) for part in selection.parts],
         "layers": list(map(_layer, plan.layers, model.nodes, model.tensors[1:], model.bounds)),
     }
+
+
+def _logarithmic_targets(model: Model) -> list[str]:
+    return [model.schema.targets[curve.output] for curve in model.target_curves]
 
 
 def _layer(planned: LayerPlan, node: Node, output: Tensor, bounds: Bounds) -> dict[str, Any]:

@@ -13,6 +13,7 @@ from intnn.model.activations import sigmoid_table
 from intnn.model.affine import AffineScaling
 from intnn.model.arrays import INT32_MIN, Integers
 from intnn.model.scaling import InputScaling
+from intnn.model.target_curve import OCTAVE_KNOTS, curve_tables
 
 _FLOAT32_DIGITS = 9  # This many tell any two float32 values apart.
 _PLAIN_IN_STRING = re.compile(rb"[ !#->@-\[\]-~]")  # This is printable ASCII, but for ", ? and the backslash.
@@ -132,4 +133,5 @@ def templates() -> jinja2.Environment:
         "picked": lambda items, indexes: [items[index] for index in indexes],
     }
     environment.globals |= {"sigmoid_table": sigmoid_table, "loop_nest": loop_nest}
+    environment.globals |= {"curve_tables": curve_tables, "OCTAVE_KNOTS": OCTAVE_KNOTS}
     return environment

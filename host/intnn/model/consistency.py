@@ -40,6 +40,9 @@ def check_outputs(model: "Model") -> None:
         raise InputError("classes share one output unit and one offset")
     if labels and (len(set(labels)) < len(labels) or len(model.schema.targets) != 1):
         raise InputError("a classifier has one target column, and no label twice")
+    curved, has_targets = [curve.output for curve in model.target_curves], model.is_dense and not labels
+    if curved != sorted(set(curved).intersection(range(model.shape[-1] if has_targets else 0))):
+        raise InputError("target curves belong to a dense regression's outputs in order, with at most one to each")
 
 
 def check_anomalies(model: "Model") -> None:

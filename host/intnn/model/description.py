@@ -19,5 +19,7 @@ def describe(model: "Model") -> str:
         return f"{ends} in {len(model.nodes)} ops, {model.weight_count:,} weights"
     shape = "-".join(map(str, model.shape))
     hidden = "/".join(dict.fromkeys(layer.activation for layer in model.layers[:-1])) or model.layers[-1].activation
-    guard = ", with a guard" if model.guard else ""
-    return f"{shape} {hidden}, weights within {model.max_weight}, {model.activation_bits} activation bits{guard}"
+    extra = ", with a guard" if model.guard else ""
+    if count := len(model.target_curves):
+        extra = f", with {count} logarithmic target{'s' * (count > 1)}"
+    return f"{shape} {hidden}, weights within {model.max_weight}, {model.activation_bits} activation bits{extra}"

@@ -21,6 +21,7 @@ from intnn.model.limits import MAX_FILE_BYTES, MAX_RANK, check_op_count
 from intnn.model.ops import OPS
 from intnn.model.records import RECORD
 from intnn.model.scaling import InputScaling
+from intnn.model.target_curve import TargetCurve
 from intnn.model.upgrade import from_version_1
 from intnn.schema import Feature, Schema, TrainingRecord
 from intnn.signal.front_end import FrontEnd
@@ -44,6 +45,7 @@ class ModelParts(TypedDict):
     training_table: TrainingRecord | None
     front_end: FrontEnd | None
     guard: Guard | None
+    target_curves: tuple[TargetCurve, ...]
 
 
 class _Record(BaseModel):
@@ -87,6 +89,7 @@ class _NetworkRecord(_Record):
     units: _List[float] | float  # One number stands for all the outputs of an imported network.
     offsets: _List[float] | float
     guard: _GuardRecord | None = None
+    target_curves: _List[dict[str, Any]] = []
 
 
 class _TrainingTableRecord(_Record):
@@ -109,6 +112,8 @@ def encode(parts: ModelParts) -> str:
         "units": _listed(parts["units"], parts["schema"]),
         "offsets": _listed(parts["offsets"], parts["schema"]),
     }
+    if parts["target_curves"]:
+        network["target_curves"] = list(map(_record_of, parts["target_curves"]))
     if parts["guard"]:
         network["guard"] = _scaling_and_ops(*parts["guard"])
     if parts["front_end"]:
@@ -143,6 +148,7 @@ def decode(text: str | bytes) -> ModelParts:
         training_table=TrainingRecord(**dict(record.training_table)) if record.training_table else None,
         front_end=_from_record(FrontEnd, network.front_end, "network.front_end") if network.front_end else None,
         guard=_guard(network.guard) if network.guard else None,
+        target_curves=tuple(_from_record(TargetCurve, it, "network.target_curves") for it in network.target_curves),
     )
 
 

@@ -25,8 +25,9 @@ from intnn.model.guard import NO_OUTPUT, Guard
 from intnn.model.limits import MAX_FILE_BYTES, check_op_count
 from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.ops.dense import Dense
-from intnn.model.proof import Bounds
+from intnn.model.proof import Bounds, Range
 from intnn.model.scaling import Codes, InputScaling
+from intnn.model.target_curve import TargetCurve, expanded
 from intnn.model.tensor import Tensor
 from intnn.schema import UNKNOWN, Label, Schema, TrainingRecord
 from intnn.signal.front_end import FrontEnd
@@ -45,6 +46,7 @@ class Model:
     training_table: TrainingRecord | None = None
     front_end: FrontEnd | None = None  # If there is one, its features are the readings that the rest takes.
     guard: Guard | None = None
+    target_curves: tuple[TargetCurve, ...] = ()  # These outputs are logarithms, which are expanded first.
     tensors: tuple[Tensor, ...] = field(init=False)  # These are the input codes, and then each node's output.
     bounds: tuple[Bounds, ...] = field(init=False)  # There is one for each node.
 
@@ -114,6 +116,7 @@ class Model:
             training_table=self.training_table,
             front_end=self.front_end,
             guard=self.guard,
+            target_curves=self.target_curves,
         )
         return file.encode(parts)
 
@@ -268,18 +271,30 @@ class Model:
 
         For a row that a guard turns away, every logit is minus infinity.
         """
-        values = self.infer(self.quantize(rows)) * self.units + self.offsets
+        values = self.values_of(self.infer(self.quantize(rows)))
         return np.where(self.is_unknown(rows)[..., None], -np.inf, values) if self.guard else values
 
     @cached_property
     def decimal_steps(self) -> DecimalSteps:
-        return DecimalSteps.of(self.units, self.offsets, self.bounds[-1].outputs)
+        return DecimalSteps.of(self.units, self.offsets, Range(*map(self.expanded, self.bounds[-1].outputs)))
+
+    def expanded(self, raw: NDArray[Any]) -> NDArray[Any]:
+        """What NAME_expanded gives for raw outputs. Only those of logarithmic targets change."""
+        return expanded(raw, self.target_curves)
+
+    def values_of(self, raw: NDArray[Any]) -> Reals:
+        """What NAME_values gives for raw outputs."""
+        return self.expanded(raw) * self.units + self.offsets
+
+    def fixed_values_of(self, raw: NDArray[Any]) -> NDArray[np.int32]:
+        """What NAME_fixed_values gives for raw outputs."""
+        return self.decimal_steps.apply(self.expanded(raw))
 
     def predict_fixed(self, rows: ArrayLike) -> NDArray[np.int32]:
         """Each target times `decimal_steps.scale`, equal to NAME_predict_fixed bit for bit."""
         if self.schema.labels:
             raise InputError("only a regression model has values")
-        return self.decimal_steps.apply(self.infer(self.quantize(rows)))
+        return self.fixed_values_of(self.infer(self.quantize(rows)))
 
     def classify(self, rows: ArrayLike) -> NDArray[np.intp]:
         """Indexes into `answers`; the lowest wins a tie."""

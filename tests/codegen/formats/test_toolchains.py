@@ -13,14 +13,14 @@ from intnn.codegen.assembly.instruction import instruction_maker
 from intnn.signal.examples import made_up_recording
 from tests.codegen.formats.test_export import run
 from tests.codegen.test_firmware_manners import WARNINGS
-from tests.networks import random_model, with_curves
+from tests.networks import random_model, with_curves, with_target_curves
 from tests.streams import front_end_of, model_behind
 from tests.tflite_graphs import Graph, random_network
 
 FRONT_END = front_end_of("mean peaks octaves bands4", 2, 32, 16, rate=100.0)
 MODELS = {
     "dense": lambda: random_model([7, 9, 3], classes=True),
-    "curves": lambda: with_curves(random_model([6, 5, 2], 20, "sigmoid", 12)),
+    "curves": lambda: with_target_curves(with_curves(random_model([6, 5, 3], 20, "sigmoid", 12))),
     "graph": lambda: Graph.model(*random_network(0, (1, 6, 5, 2), 3)),
     "stream": lambda: model_behind(FRONT_END, made_up_recording(FRONT_END, 20)),
 }

@@ -54,6 +54,8 @@ def _blocks(report: dict[str, Any]) -> list[Block]:
         hop = f"That is for each decision, with the front end {report['front_end']}; its RAM includes the stream."
         slowest = f"The slowest push takes about {push['cycles']:,} {report['counter']}."
         blocks.append(TextBlock([hop, slowest]))
+    if names := report.get("logarithmic_targets"):
+        blocks.append(TextBlock([f"The network gives the logarithm of {', '.join(names)}, which the answer undoes."]))
     if "threshold" in report:
         blocks.append(TextBlock([f"The threshold is a score of {report['threshold']:,}."]))
     elif report["counter"] != "estimated cycles":  # Nothing bounds the cycles of portable C, as in a guard.

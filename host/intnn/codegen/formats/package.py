@@ -71,9 +71,9 @@ def _expected(model: Model, rows: NDArray[Any]) -> dict[str, NDArray[Any]]:
     outputs = model.reference_outputs(reference.quantize(model.scaling, rows))
     if model.schema.labels:
         return {"readings": rows, "outputs": outputs, "answers": model.classes_of(model.reference_raw_outputs(rows))}
-    terms = outputs * model.units
+    terms = model.expanded(outputs) * model.units
     tolerances = _FLOAT_ERROR * (abs(terms).max(axis=0) + abs(model.offsets))
-    values = {"answers": terms + model.offsets, "tolerances": tolerances, "steps": model.decimal_steps.apply(outputs)}
+    values = {"answers": terms + model.offsets, "tolerances": tolerances, "steps": model.fixed_values_of(outputs)}
     return {"readings": rows, "outputs": outputs, **values}
 
 
