@@ -67,6 +67,19 @@ def test_clang_builds_the_tuned_code(export, core, flags):
 
 
 @pytest.mark.clang
+def test_clang_says_when_it_builds_portable_c_for_want_of_unaligned_loads(cli):
+    model_of("dense").save("m.json")
+    cli("export m.json --name net -o net --core cortex-m4")
+
+    def notes(*flags):
+        clang = ["clang", "--target=arm-none-eabi", "-mcpu=cortex-m4", "-ffreestanding", *WARNINGS, *flags]
+        return subprocess.run([*clang, "-c", "net/net.c"], capture_output=True, text=True, check=True).stderr
+
+    assert "Add -munaligned-access" in notes("-mno-unaligned-access")
+    assert notes("-munaligned-access") == notes("-mno-unaligned-access", "-Dnet_PORTABLE") == ""
+
+
+@pytest.mark.clang
 def test_clang_assembles_a_carry_with_a_high_register(tmp_path):
     lines = [instruction_maker("thumb2")(mnemonic, "r6", "r8").text(str) for mnemonic in ("adcs", "sbc")]
     (source := tmp_path / "carry.s").write_text("\n".join([".syntax unified", *lines, ""]))
