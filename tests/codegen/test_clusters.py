@@ -7,7 +7,7 @@ import pytest
 
 from intnn.codegen.assembly.function import join
 from intnn.codegen.clusters.planner import every_writer
-from intnn.codegen.generate import estimate, generate
+from intnn.codegen.generate import generate
 from intnn.codegen.options import CodeOptions
 from intnn.cores.core import CORES
 from intnn.errors import InputError
@@ -18,6 +18,7 @@ from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.model.scaling import InputScaling
 from intnn.schema import Schema
 from tests.codegen.forcing import as_c
+from tests.codegen.planning import estimate
 from tests.codegen.running import check_calls
 
 TOP, CEILING = ClusterDistance.top, ClusterDistance.ceiling

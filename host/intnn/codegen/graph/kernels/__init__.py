@@ -15,6 +15,7 @@ NAMES = (
     "broadcast",
     "lookup",
     "pool",
+    "softmax",
     "copying",
 )
 FOR_RUNS = ("fully_connected",)  # These also take a layer of several ops.
