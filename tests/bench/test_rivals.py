@@ -120,6 +120,18 @@ def test_values_agree_when_they_are_near_the_models(cli):
     assert [rival["agreement"] for rival in result.json["runs"][0]["rivals"]] == [1, 0]
 
 
+def test_with_no_data_a_function_gets_only_readings_in_the_models_range(cli):
+    MODEL.save("m.json")
+    cli("export m.json --name old -o out")
+    write(
+        v_c="""#include "out/old.c"
+            int trusting(const float *x) { return old_in_range_floats(x) ? old_classify_floats(x) : -1; }""",
+        v_toml='function="trusting"\nsources="v.c"\ntakes="readings"\ngives="class"',
+    )
+    (rival,) = cli("bench m.json --board host --vectors 60 --json --against v.toml").json["runs"][0]["rivals"]
+    assert (rival["agreement"], rival["notes"]) == (1, [])
+
+
 def test_beside_a_front_end_it_gets_the_samples_of_each_scored_window(cli):
     front_end = front_end_of("mean peaks", 2, 16, 5)
     recordings = [made_up_recording(front_end, 5, seed=seed) for seed in range(3)]

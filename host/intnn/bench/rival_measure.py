@@ -126,8 +126,15 @@ class Match:
     def _inputs(self) -> NDArray[Any]:
         if self.rival.takes == "codes":
             return self.workload.cases[Call.INFER].inputs
-        floats = self.streams.windows if self.streams else self.workload.floats
+        floats = self.streams.windows if self.streams else self._readings()
         return floats if self.rival.takes == "floats" else as_whole_numbers(floats)
+
+    def _readings(self) -> NDArray[np.float32]:
+        """Made-up rows hold NaN and wild values to test the model's clamping. A rival gets them already clamped."""
+        floats, scaling = self.workload.floats, self.model.scaling
+        if self.workload.data_digest:
+            return floats
+        return np.fmin(np.fmax(floats, scaling.minimums), scaling.maximums).astype(np.float32)
 
     def _empty_answers(self) -> NDArray[Any]:
         outputs = self.workload.cases[Call.INFER].expected

@@ -195,7 +195,7 @@ def _check_windows(windows: RecordedWindows) -> None:
     if absent and not windows.recordings.schema.anomalies:
         raise InputError(
             f"{source}: no window has the label {absent[0]!r} at its middle sample, so it could not be learned; "
-            "pass a shorter --hop, correct that label, or ignore it with --missing"
+            "pass a shorter --hop or --window, correct that label, or ignore it with --missing"
         )
 
 
@@ -209,4 +209,6 @@ def _describe_windows(windows: RecordedWindows) -> list[str]:
         lines.append(f"Padded {counted(short, 'recording')} shorter than a window, by repeating the last sample")
     if unlabelled := np.count_nonzero(~windows.labelled):
         lines.append(f"Skipped {counted(unlabelled, 'window')} with no target at the middle sample")
-    return lines + [f"Windows by label: {listing(labels, 30)}"] * bool(labels)
+    if labels:
+        lines.append(f"Windows by label: {listing(labels, 30)}")
+    return lines
