@@ -11,8 +11,9 @@ if TYPE_CHECKING:
 def describe(model: "Model") -> str:
     if isinstance(last_op := model.nodes[-1].op, ClusterDistance):
         neighbours = last_op.residual_inputs.shape[1] - 1
-        inputs = f"{model.shape[0]} inputs" + f" with {neighbours} neighbour{'s' * (neighbours > 1)}" * (neighbours > 0)
-        return f"anomaly detector, {inputs}, in {last_op.clusters} cluster{'s' * (last_op.clusters > 1)}"
+        with_any = f" with {_counted(neighbours, 'neighbour')}" if neighbours else ""
+        inputs, clusters = _counted(model.shape[0], "input"), _counted(last_op.clusters, "cluster")
+        return f"anomaly detector, {inputs}{with_any}, in {clusters}"
     if not model.is_dense:
         first, last = model.schema.input_shape or model.shape[:1], model.schema.output_shape or model.shape[-1:]
         ends = " to ".join("x".join(map(str, shape)) for shape in (first, last))
@@ -21,5 +22,9 @@ def describe(model: "Model") -> str:
     hidden = "/".join(dict.fromkeys(layer.activation for layer in model.layers[:-1])) or model.layers[-1].activation
     extra = ", with a guard" if model.guard else ""
     if count := len(model.target_curves):
-        extra = f", with {count} logarithmic target{'s' * (count > 1)}"
+        extra = f", with {_counted(count, 'logarithmic target')}"
     return f"{shape} {hidden}, weights within {model.max_weight}, {model.activation_bits} activation bits{extra}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
