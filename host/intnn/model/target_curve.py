@@ -19,7 +19,7 @@ from intnn.model.records import RECORD
 
 MOST_OCTAVES = 26  # On either side of zero. The rest of an int32 resolves the values below the knee.
 OCTAVE_SHIFT = 25  # A position counts octaves, with this many bits of fraction.
-_PIECE_SHIFT, _FRACTION_BITS = 21, 16
+_PIECE_SHIFT, _FRACTION_BITS = 21, 16  # The top four of those bits choose a piece, and the next 16 a place on it.
 _TOP_BIT = 30  # The greatest value's leading 1 may be here.
 _KNEE_BITS = 12  # The knee is at least this fine, where there is room.
 _STEP_BITS = 15  # The raw outputs are cut to this many bits, which leaves the gain enough of its own.

@@ -14,13 +14,13 @@ from intnn.model.arrays import Integers, Reals
 # What is left of an input, once others are taken from it, has between these shares of its variance. Above, training
 # finds it unaided. Below, it is finer than the codes, or is only the rounding of a column that repeats others.
 _MOST_VARIANCE_LEFT, _LEAST_VARIANCE_LEFT = 0.02, 1e-8
-_MOST_TERMS = 16
+_MOST_TERMS = 16  # An input is fitted by at most this many others.
 _ROWS_PER_TERM = 8  # With fewer rows, chance alone would make inputs cancel.
 _SPARE_VARIANCE = 4  # Terms are left out while what remains is within this factor of the least. Training does the rest.
 _MOST_WORTH_RATIO = 128  # An input with less of the codes than one in this many would be too coarse by itself.
 _MOST_WEIGHT = 15  # Greater weights would add more of the codes' rounding than they cancel.
 _MOST_TIED_SUMS = 16  # With more sums that cannot be exact, the inputs are taken for the channels of a spectrum.
-_MOST_COMPONENTS = 16
+_MOST_COMPONENTS = 16  # Each costs a neuron that reads every channel.
 _ABOVE_THE_NOISE = 3  # A component counts if it has this many times the variance of the median one.
 _TRIMMING_WORTHS = (1, 1, 1 / 4, 1, 1, 1 / 16)  # Some channels of a spectrum are worth less, to trim the sums finely.
 _DAMPING = 0.01  # This keeps the weights that make up for a rounding from growing far past the limit.

@@ -17,7 +17,7 @@ from intnn.model.model import Model
 from intnn.model.target_curve import MOST_OCTAVES, TargetCurve, from_octaves, to_octaves
 
 # A column spans decades if a twentieth of its sizes are this many times their median. Normal values reach 2.9.
-_LEAST_SKEW = 3.3
+_LEAST_SKEW = 4
 LOWEST_QUANTILE = 0.02  # A knee here leaves a plain logarithm for nearly every row.
 _SPARE_OCTAVES = 3  # These allow for the rounding of the knee and of the ends, and for the room beyond the targets.
 _MOST_ROWS_FOR_BIAS = 20_000

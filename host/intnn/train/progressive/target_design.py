@@ -29,7 +29,7 @@ from intnn.train.threads import ThreadPool
 
 _KNEE_QUANTILES = (LOWEST_QUANTILE, 0.3, 0.7, 0.95)  # The more noise is added to a target, the higher its best knee.
 _L2_POWERS = (-2.5, -0.5)  # These are for a target with little noise, and for one with much.
-_JUDGING_SHAPE = (32,)
+_JUDGING_SHAPE = (32,)  # It is wide enough to see most structure.
 _MOST_ROWS = 6_000  # A larger table is sampled.
 _FLOOR_QUANTILE = 0.05  # Errors count as shares of at least this quantile of the sizes, so that a target may be 0.
 _MOST_RELATIVE_ERROR = 0.8  # A logarithm must leave no more than this share of the error in per cent.
