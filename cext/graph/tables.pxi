@@ -84,7 +84,7 @@ cdef class MeanStep(GraphStep):
             for index in range(self.sources.shape[1]):
                 total += memory[self.sources[output, index]]
             scratch[output] = total
-        self.rescale.apply(scratch, memory + self.target)
+        self.rescale.apply(scratch, memory + self.target, self.sources.shape[0])
 
 
 cdef class SoftmaxStep(GraphStep):

@@ -15,7 +15,6 @@ from libc.string cimport memcpy
 cpdef enum:
     FIRST_PLACE = 128
     TINY_BYTES = 512  # Letting other threads run would take longer than a network that needs less memory.
-    BLOCK = 4  # This many output channels share each load of an input.
 
 
 cdef inline int8_t fetch(const int8_t* memory, int32_t source) noexcept nogil:
@@ -35,19 +34,19 @@ cdef class PackedQ31:
     cdef const int32_t[::1] multipliers, lefts, rights
     cdef int32_t zero_point, low, high
 
-    def __init__(self, rescale):
-        self.multipliers = rescale.multipliers.astype(np.int32)
-        self.lefts = np.maximum(rescale.shifts, 0).astype(np.int32)
-        self.rights = np.maximum(-rescale.shifts, 0).astype(np.int32)
+    def __init__(self, rescale, pixels=1):
+        """The tables are repeated for that many pixels."""
+        tables = rescale.multipliers, np.maximum(rescale.shifts, 0), np.maximum(-rescale.shifts, 0)
+        self.multipliers, self.lefts, self.rights = np.tile(np.array(tables, np.int32), pixels)
         self.zero_point, self.low, self.high = rescale.zero_point, rescale.low, rescale.high
 
-    cdef void apply(self, const int32_t* sums, int8_t* codes) noexcept nogil:
+    cdef void apply(self, const int32_t* sums, int8_t* codes, Py_ssize_t count) noexcept nogil:
         cdef const int32_t* multipliers = &self.multipliers[0]
         cdef const int32_t* lefts = &self.lefts[0]
         cdef const int32_t* rights = &self.rights[0]
         cdef int32_t zero_point = self.zero_point, low = self.low, high = self.high, product, mask, code
         cdef Py_ssize_t channel
-        for channel in range(self.multipliers.shape[0]):
+        for channel in range(count):
             # This is rounding_shift in 32 bits, which fills twice the lanes.
             product = <int32_t> times(<int32_t> (<uint32_t> sums[channel] << lefts[channel]), multipliers[channel])
             mask = <int32_t> ((<uint32_t> 1 << rights[channel]) - 1)
@@ -65,7 +64,8 @@ cdef class GraphStep:
         pass
 
 
-include "graph/sliding.pxi"
+include "graph/pool.pxi"
+include "graph/weighted.pxi"
 include "graph/tables.pxi"
 
 

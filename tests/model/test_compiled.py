@@ -11,6 +11,7 @@ from intnn import native
 from intnn.model import reference
 from intnn.model.compiled import CompiledModel
 from tests.networks import corner_codes, corner_readings, models, random_model
+from tests.tflite_graphs import Graph, every_case, some_codes
 
 
 def at_every_level(model):
@@ -39,6 +40,39 @@ def test_scaling_equals_the_reference(model):
         for readings in (floats, doubles, whole, whole.astype(np.uint16), floats[0], np.asfortranarray(floats)[::2]):
             expected = reference.quantize(model.scaling, readings)
             np.testing.assert_array_equal(compiled.quantize(readings), expected, strict=True)
+
+
+def check_graph(model, codes):
+    expected = model.reference_outputs(codes)
+    for compiled in at_every_level(model):
+        np.testing.assert_array_equal(compiled.infer(codes), expected, strict=True)
+    return expected
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_graphs_equal_the_reference(seed):
+    graph, output = every_case(seed)
+    model = graph.model(output)
+    check_graph(model, some_codes(model))
+
+
+@pytest.mark.parametrize(("channels", "outputs", "groups"), [(3, 17, 1), (6, 40, 2), (35, 35, 35), (4, 12, 4)])
+def test_a_convolution_of_several_strips_and_ragged_bands(channels, outputs, groups):
+    graph = Graph((1, 13, 23, channels))
+    options = {"stride": (1, 2), "dilation": (2, 1), "groups": groups, "depthwise": groups == channels}
+    model = graph.model(graph.conv(graph.input, outputs, (3, 2), **options))
+    check_graph(model, some_codes(model))
+
+
+def test_a_convolutions_sum_is_exact_far_past_what_a_float_holds():
+    """The bias cancels all but a few units of the sum, and each unit is a step of the output."""
+    graph = Graph((1, 1, 1, 3001))
+    output = graph.conv(graph.input, 1)
+    image, weights, biases, result = graph.tensors
+    weights["data"][...], biases["data"][...] = 127, -127 * 255 * 3001 + 5
+    image["zero_points"][...], result["zero_points"][...] = -128, 0
+    result["scales"] = image["scales"] * weights["scales"]
+    assert check_graph(graph.model(output), np.full((1, 3001), 127, np.int8)).tolist() == [[5]]
 
 
 def test_no_rows_give_no_predictions():

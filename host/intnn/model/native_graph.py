@@ -27,7 +27,6 @@ from intnn.model.ops.resize import Resize
 from intnn.model.ops.softmax import Softmax
 from intnn.model.ops.transpose import Transpose
 from intnn.model.tensor import Tensor
-from intnn.model.window import Window
 
 _ALIGNMENT = 4
 
@@ -48,12 +47,10 @@ def native_graph(nodes: Sequence[Node], tensors: Sequence[Tensor]) -> Callable[[
 
 def _sliding_step(module: ModuleType, op: Op, source: Tensor, target: Tensor) -> Any:
     match op:
-        case Convolution() if op.depthwise and op.outputs == op.inputs:
-            return module.DepthwiseStep(op, op.matrix.T, op.window, source.shape, target.shape)
         case Convolution():
-            return module.ConvolutionStep(op, op.groups, op.window, source.shape, target.shape)
+            return module.ConvolutionStep(op, source.shape, target.shape)
         case FullyConnected():
-            return module.ConvolutionStep(op, 1, Window((1, 1)), (*target.shape[:2], op.inputs), target.shape)
+            return module.FullyConnectedStep(op, source.size // op.inputs)
         case Pool():
             return module.PoolStep(op, isinstance(op, AveragePool), source.shape, target.shape)
     return None
