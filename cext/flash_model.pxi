@@ -45,8 +45,7 @@ cdef class FlashModel:
         open_cache(&self.code_cache, flash.code_cache, flash.width)
         open_cache(&self.own_data_cache, flash.data_cache, flash.width)
         self.data_cache = &self.code_cache if flash.shared_cache else &self.own_data_cache
-        self.empty()
-        self.rest()
+        self.reset()
 
     def __dealloc__(self):
         close_cache(&self.code_cache)
@@ -54,6 +53,11 @@ cdef class FlashModel:
 
     def empty_caches(self):
         self.empty()
+
+    def reset(self):
+        """It then behaves as a new one would."""
+        self.empty()
+        self.rest()
 
     def replay(self, const int32_t[:, ::1] steps, const int32_t[:, ::1] reads):
         """Gives the cycles of each step, with its waits and the refill of a branch to it. The caches stay as they end.

@@ -6,7 +6,9 @@ still in the cache from the last call depends on all the code that the call runs
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from math import inf
+from threading import get_ident
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from intnn.cores.flash import flash_model
 from intnn.cores.flash_system import FlashCache
 from intnn.cores.timing import Timing
 from intnn.model.arrays import Reals
+from intnn.native.emulation import FlashModel
 
 _RAM = 0x2000_0000
 _OTHER_DATA = 0x4_0000  # Data that lie this much further on share no line of a cache with the first.
@@ -67,13 +70,13 @@ class Replay:
         flash = timing.flash_system
         cached, first_read_bytes = _reads_that_stay_cached(with_callees(self._blocks), self._data_bytes, timing)
         trace, first_reads = self._trace(timing, cached), first_read_bytes / flash.width * flash.wait_states
-        cold = trace.waits(flash_model(timing)) + first_reads
+        cold = trace.waits(_cold_model(timing)) + first_reads
         code_bytes = int(np.ptp(trace.steps[:, 0]))
         if not flash.code_cache or _evicted_share(code_bytes + self._data_bytes, code_bytes, timing) == 1:
             return Waits(cold, cold)
         # In a larger cache, nothing is evicted.
         roomy = FlashCache(4 * flash.code_cache.size, flash.code_cache.line, 4 * flash.code_cache.ways)
-        model = flash_model(replace(timing, flash=replace(flash, code_cache=roomy)))
+        model = _cold_model(replace(timing, flash=replace(flash, code_cache=roomy)))
         trace.waits(model)
         if flash.shared_cache:
             return Waits(cold, trace.waits(model))
@@ -86,6 +89,18 @@ class Replay:
             placed = laid_out(self._blocks, timing.core.instruction_set, _RAM if timing.code_in_ram else 0)
             self._traces[key] = trace_of(placed, timing, cached)
         return self._traces[key]
+
+
+def _cold_model(timing: Timing) -> FlashModel:
+    """Making one takes longer than most replays, so each thread keeps its own."""
+    model = _model_of_thread(timing, get_ident())
+    model.reset()
+    return model
+
+
+@lru_cache(maxsize=32)
+def _model_of_thread(timing: Timing, _thread: int) -> FlashModel:
+    return flash_model(timing)
 
 
 def _reads_that_stay_cached(
