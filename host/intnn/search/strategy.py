@@ -49,7 +49,7 @@ class SearchResult:
 
 
 def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, runner: Runner) -> SearchResult:
-    """`options` gives what is not searched: the activation, class weights, seed and the finalists' effort."""
+    """`options` gives what is not searched: the activation, class weights, seed, threads and the finalists' effort."""
     table, hidden, menus = (
         (examples, (), []) if isinstance(examples, SplitTable) else with_menus(examples, options, runner.progress)
     )
@@ -57,7 +57,7 @@ def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, ru
     if not held.any():
         raise InputError("the training rows, or their groups, are too few to set some aside and choose on")
     training, validation = table.for_validation(held)
-    options, columns = replace(options, threads=runner.workers and 1), len(training.schema.features)
+    columns = len(training.schema.features)
     if menus:
         design, usual = None, Recipe(tuple(menus[0]), replace(options, hidden=hidden))
     else:

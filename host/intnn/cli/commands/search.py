@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -26,7 +27,7 @@ def command(
     max_flash: Limit = None,
     max_ram: Limit = None,
     readings: shared.ModelReadings = None,
-    workers: shared.Workers = None,
+    workers: Annotated[int | None, Option(metavar="N", help="Processes. [default: one, with threads]")] = None,
     cluster: shared.Cluster = None,
     plot: Annotated[Path | None, Option(metavar="FILE.png", help="Draw the trade-off: png, svg or pdf.")] = None,
     report: shared.ReportFile = None,
@@ -55,7 +56,9 @@ def command(
     say(*examples.notes)
     output.parent.mkdir(parents=True, exist_ok=True)
     with show_progress() as progress:
-        result = search(examples, options, budget, Runner(workers, cluster, checkpoint, progress))
+        # Few candidates are trained side by side, so starting more processes seldom pays.
+        runner = Runner(1 if workers is None else workers, cluster, checkpoint, progress)
+        result = search(examples, replace(options, threads=None if workers is None else 1), budget, runner)
         result.model.save(output)
         checkpoint.unlink()
         assessment = assess(result.model, result.table, options, progress)
