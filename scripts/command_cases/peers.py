@@ -6,7 +6,7 @@ Each imports only what it needs, since starting is a part of its time.
 import sys
 from typing import Any
 
-WINDOW, HOP = 64, 32
+WINDOW, HOP = 64, 32  # Half a window is also the hop that intnn takes by default.
 PEER_FILE = "peer.joblib"
 
 

@@ -10,10 +10,11 @@ from typing import Any
 
 import intnn
 from command_cases.case import Case, Work, command, made_by, peer_program
-from command_cases.peers import HOP, WINDOW, window_features
+from command_cases.examples import applying_cases, learning_case
+from command_cases.peers import WINDOW, window_features
 from tests.recordings import HERTZ, long_table, movement, take
 
-_WINDOWS = f"--window {WINDOW} --hop {HOP}"
+_WINDOWS = f"--window {WINDOW}"
 _PEER = "pandas, NumPy, scikit-learn"
 
 
@@ -61,30 +62,14 @@ def cases() -> Iterator[Case]:
 
 
 def _cases_of(recordings: RecordingInputs) -> Iterator[Case]:
-    def learning(name: str, options: str = "") -> Case:
-        return Case(
-            f"intnn {name} --window",
-            str(recordings),
-            lambda: command(f"{name} {recordings.csv} {_WINDOWS} {options} -o out.json"),
-            _PEER,
-            lambda: peer_program(f"{name} {recordings.csv}"),
-        )
-
-    def applying(name: str) -> Case:
-        return Case(
-            f"intnn {name}",
-            str(recordings),
-            lambda: command(f"{name} {recordings.model_file} {recordings.csv}"),
-            _PEER,
-            lambda: peer_program(f"{name} {recordings.peer_file} {recordings.csv}"),
-        )
-
     def features() -> Work:
         front_end = intnn.Model.load(recordings.model_file).front_end
         assert front_end
         return partial(front_end.features, recordings.stream)
 
-    yield from (learning("train"), learning("search", "--max-cycles 20000"), applying("predict"), applying("evaluate"))
+    yield learning_case(recordings, f"train {_WINDOWS}", "", _PEER, "train")
+    yield learning_case(recordings, f"search {_WINDOWS}", "--max-cycles 20000", _PEER, "search")
+    yield from applying_cases(recordings, _PEER)
     yield Case(
         "FrontEnd.features", str(recordings), features, "NumPy", lambda: partial(window_features, recordings.stream)
     )

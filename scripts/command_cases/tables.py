@@ -17,7 +17,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import intnn
-from command_cases.case import Case, Work, command, made_by, peer_program
+from command_cases.case import Case, Work, command, made_by
+from command_cases.examples import applying_cases, learning_case
 from command_cases.peers import isolation_forest, mlp_classifier
 
 _PEER_ROWS = 2_000  # A peer that is only applied, and not timed as it learns, is fitted on this many.
@@ -111,29 +112,11 @@ def cases() -> Iterator[Case]:
 
 
 def _commands(table: TableInputs) -> Iterator[Case]:
-    def learning(name: str, options: str, peer: str, peer_name: str = _COMMANDS_PEER) -> Case:
-        return Case(
-            f"intnn {name}",
-            str(table),
-            lambda: command(f"{name} {table.csv} {options} -o out.json"),
-            peer_name,
-            lambda: peer_program(f"{peer} {table.csv}"),
-        )
-
-    def applying(name: str) -> Case:
-        return Case(
-            f"intnn {name}",
-            str(table),
-            lambda: command(f"{name} {table.model_file} {table.csv}"),
-            _COMMANDS_PEER,
-            lambda: peer_program(f"{name} {table.peer_file} {table.csv}"),
-        )
-
-    yield learning("train", "", "train")
-    yield learning("train --task anomaly", "--drop y", "train_detector", "pandas, IsolationForest")
-    yield learning("train --unknown", "", "train_guarded", "pandas, MLP and IsolationForest")
-    yield learning("search", "--max-cycles 1000", "search", "pandas, GridSearchCV")
-    yield from map(applying, ("predict", "evaluate"))
+    yield learning_case(table, "train", "", _COMMANDS_PEER, "train")
+    yield learning_case(table, "train --task anomaly", "--drop y", "pandas, IsolationForest", "train_detector")
+    yield learning_case(table, "train --unknown", "", "pandas, MLP and IsolationForest", "train_guarded")
+    yield learning_case(table, "search", "--max-cycles 1000", "pandas, GridSearchCV", "search")
+    yield from applying_cases(table, _COMMANDS_PEER)
     converting = f"ONNX, {table}"
     yield Case("intnn import", converting, lambda: command(f"import {table.onnx_file} --data {table.csv} -o out.json"))
     yield Case("from_onnx", converting, lambda: partial(intnn.from_onnx, table.onnx_file, table.readings))
