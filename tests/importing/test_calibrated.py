@@ -144,6 +144,51 @@ def test_a_long_tail_is_clipped_but_an_answer_is_not():
     assert grids[read.output].scale == pytest.approx(rows.max() / 255)
 
 
+def errors_on_new_rows(model, content, graph):
+    """Each target's RMS error, as a share of its deviation."""
+    rows = np.random.default_rng(1).normal(0, 2, (3000, np.prod(graph.shape(graph.input))))
+    expected = evaluate(parse_tflite(content), rows)
+    return np.sqrt(((model.outputs(rows) - expected) ** 2).mean(axis=0)) / expected.std(axis=0)
+
+
+def small_regression(seed, activation="NONE"):
+    graph = Graph((1, 1, 6, 2), seed)
+    output = graph.dense(graph.conv(graph.input, 4, (1, 3), activation="RELU"), 2, activation)
+    return as_floats(graph), output
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_regression_has_room_for_rows_beyond_the_few_that_calibrated_it(seed):
+    graph, output = small_regression(seed)
+    content = graph.file(output)
+    assert errors_on_new_rows(convert(content, rows_for(graph, 40)).model, content, graph).max() < 0.05
+
+
+def test_values_that_stop_at_a_bound_get_no_room():
+    graph = Graph((1, 50), 0)
+    output = graph.unary("RELU6", graph.input)
+    read = parse_tflite(as_floats(graph).file(output))
+    grids = calibrate(read, np.random.default_rng(0).normal(4, 3, (30, 50)).clip(-2, 8)).grids
+    assert (grids[read.input].scale, grids[read.output].scale) == pytest.approx((10 / 255, 6 / 255), rel=0.01)
+
+
+@pytest.mark.parametrize("activation", ["NONE", "RELU"])
+def test_targets_of_unlike_sizes_each_get_their_own_scale(cli, activation):
+    graph, output = small_regression(0, activation)
+    weights, biases = (graph.tensors[index] for index in graph.operators[-1][1][1:])
+    weights["data"] = abs(weights["data"]) * np.float32([[100], [0.01]])
+    biases["data"] = np.float32([100_000 * (activation == "NONE"), 0])
+    content = graph.file(output)
+    convert(content, rows_for(graph)).model.save("m.json")
+    assert errors_on_new_rows(intnn.Model.load("m.json"), content, graph).max() < 0.06
+    for readings in "floats", "integers":
+        assert cli(f"bench m.json --board cortex-m4 --readings {readings}").status == 0
+    cli("export m.json --name m -o out")
+    header = Path("out/m.h").read_text()
+    assert "m_INPUT_SCALE" in header
+    assert "m_OUTPUT_SCALE" not in header
+
+
 def test_weights_on_like_inputs_are_rounded_so_that_their_errors_cancel():
     graph, rng = Graph((1, 40)), np.random.default_rng(0)
     output = graph.dense(graph.input, 8)

@@ -14,6 +14,7 @@ from intnn.importing.calibrated.folding import folded
 from intnn.importing.calibrated.grid import Grid, real_values
 from intnn.importing.calibrated.int8_graph import int8_graph
 from intnn.importing.calibrated.ranges import Calibration, calibrate
+from intnn.importing.calibrated.targets import StandardTargets
 from intnn.importing.chain import Imported
 from intnn.importing.dense_graph import dense_network
 from intnn.importing.exact import exact_model
@@ -131,8 +132,11 @@ class Original:
                 "spread. Check the data for wild values. If the inputs are in very different units, take their "
                 "normalisation out of the network, and do it in the data and in your firmware"
             )
-        graph = balanced(folded(self.graph), seen)
-        model = exact_model(int8_graph(graph, calibrate(graph, seen)), outline.schema.labels, outline.schema.task)
+        graph, schema = folded(self.graph), outline.schema
+        targets = StandardTargets(graph) if schema.labels else StandardTargets.of(graph, seen)
+        graph = balanced(targets.graph, seen)
+        calibration = calibrate(graph, seen, classifies=bool(schema.labels))
+        model = targets.restored_in(exact_model(int8_graph(graph, calibration), schema.labels, schema.task))
         unseen = (rows if test is None else test)[compared]
         original = evaluate(self.graph, unseen).astype(np.float64)
         outputs = model.outputs(unseen)

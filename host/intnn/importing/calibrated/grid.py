@@ -31,6 +31,14 @@ class Grid(NamedTuple):
             return None
         return cls(float(tensor.scale), tensor.zero_point - UINT8_OFFSET * (tensor.dtype == "uint8"))
 
+    @property
+    def low(self) -> float:
+        return (INT8_MIN - self.zero_point) * self.scale
+
+    @property
+    def high(self) -> float:
+        return (INT8_MAX - self.zero_point) * self.scale
+
     def codes(self, values: NDArray[Any]) -> NDArray[Any]:
         return np.clip(np.rint(values / self.scale) + self.zero_point, INT8_MIN, INT8_MAX)
 
