@@ -122,6 +122,26 @@ class Graph:
         )
         return self.operator("MEAN", [source, self.integers(axes)], output, "ReducerOptions", KeepDims=keep_axes)
 
+    def maximum(self, source, axes=(1, 2), keep_axes=False):
+        output = self.like(source, np.zeros(self.shape(source)).max(axis=axes, keepdims=keep_axes).shape)
+        return self.operator("REDUCE_MAX", [source, self.integers(axes)], output, "ReducerOptions", KeepDims=keep_axes)
+
+    def slice(self, source, begins, sizes):
+        shape = np.where(np.less(sizes, 0), np.subtract(self.shape(source), begins), sizes)
+        return self.operator("SLICE", [source, self.integers(begins), self.integers(sizes)], self.like(source, shape))
+
+    def strided_slice(self, source, *index):
+        """`index` is NumPy's, with a number or a slice for every axis."""
+        parts = [part if isinstance(part, slice) else slice(part, part + 1) for part in index]
+        limits = np.transpose([(part.start or 0, part.stop or 0, part.step or 1) for part in parts])
+        flags = [(part.start is None, part.stop is None, part is not it) for part, it in zip(parts, index, strict=True)]
+        masks = dict(zip(("BeginMask", "EndMask", "ShrinkAxisMask"), 2 ** np.arange(len(index)) @ flags, strict=True))
+        inputs, output = (
+            [source, *map(self.integers, limits)],
+            self.like(source, np.zeros(self.shape(source))[index].shape),
+        )
+        return self.operator("STRIDED_SLICE", inputs, output, "StridedSliceOptions", **masks)
+
     def concatenate(self, parts, axis=-1):
         """Parts with another scale than the first are requantized, as a converter would."""
         first, *rest = parts
@@ -260,6 +280,13 @@ def _requantize(graph, image):
     return graph.operator("QUANTIZE", [image], graph.tensor(graph.shape(image), dtype=dtype))
 
 
+def _strided_slice(graph, image):
+    parts = np.s_[:, 1:, :-2, -3:99, ::2, 1:4:2, ::-1, 3:0:-2, -1, 2]
+    return graph.strided_slice(
+        image, np.s_[:], graph.choose(*parts), graph.choose(*parts), graph.choose(*np.s_[:, ::-2])
+    )
+
+
 CASES = {
     "convolution": lambda g, image: g.conv(image, g.choose(1, 3, 6, 8), **_sliding(g), **_weights(g)),
     "grouped": _grouped,
@@ -282,6 +309,11 @@ CASES = {
         name.lower(): lambda g, image, name=name: g.unary(name, image)
         for name in ("LOGISTIC", "TANH", "RELU", "RELU6", "LEAKY_RELU")
     },
+    "maximum": lambda g, image: g.maximum(image, g.choose((1, 2), (1,), (0, 2), (-1,), (3, 2)), g.choose(False, True)),
+    "slice": lambda g, image: g.slice(
+        image, (0, *g.rng.integers(0, 3, 2), 0), (1, g.choose(1, 3, -1), 2, g.choose(1, -1))
+    ),
+    "strided slice": _strided_slice,
 }
 
 

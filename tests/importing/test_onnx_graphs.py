@@ -16,6 +16,9 @@ CONSTANTS = {name: RNG.normal(0, 0.3, shape).astype(np.float32) for name, shape 
 CONSTANTS |= {"variance": np.float32([1, 2, 0.5, 3]), "double": np.float32([1, 1, 2, 1.5])}
 CONSTANTS |= {"low": np.float32(-0.5), "high": np.float32(2), "step": np.float32(0.04)}
 CONSTANTS |= {"margins": np.array([0, 0, 1, 0, 0, 1, 0, 2]), "rows": np.array([0, 4, -1]), "middle": np.uint8(120)}
+CONSTANTS |= {"starts": np.array([1, -1]), "ends": np.array([2**63 - 1, -(2**63)]), "strides": np.array([2, -1])}
+CONSTANTS |= {"axes": np.array([1, -1]), "time": np.array([2]), "first": np.array([0]), "last": np.array(-1)}
+CONSTANTS |= {"chomp": np.array([-2])}
 CONSTANTS |= {"codes": RNG.integers(-90, 90, (4, 3, 3, 3)).astype(np.int8), "steps": np.float32([2, 3, 4, 5]) / 1000}
 
 
@@ -55,10 +58,22 @@ def converted(path, shape, body):
         "y = Resize(h, , double)",
         "r = Reshape(h, rows) t = Transpose<perm=[0, 2, 1]>(r) y = MatMul(t, v)",
         "y = Softmax<axis=1>(h)",
+        "y = ReduceMax(h, time)",
+        "y = Slice(h, starts, ends, axes, strides)",
+        "y = Gather<axis=2>(h, last)",
     ],
 )
 def test_each_operator_keeps_the_answers_and_the_layout(tmp_path, body):
     converted(tmp_path / "m.onnx", IMAGE, f"h = Conv(x, k, b) {body}")
+
+
+@pytest.mark.parametrize(
+    ("end", "op"), [("p = ReduceMax<keepdims=0>(s, time)", "max_pool"), ("p = Gather<axis=2>(s, last)", "slice")]
+)
+def test_a_causal_convolution_is_cut_to_length_and_summed_up_over_time(tmp_path, end, op):
+    body = f"h = Conv<pads=[2, 2]>(x, line, b) s = Slice(h, first, chomp, time) {end} y = MatMul(p, v)"
+    kinds = [node.op.kind for node in converted(tmp_path / "m.onnx", SERIES, body).nodes]
+    assert kinds == ["transpose", "convolution", "slice", op, "fully_connected"]
 
 
 def test_a_classifier_folds_into_few_ops(tmp_path):
@@ -96,6 +111,7 @@ def test_an_older_operator_set_is_read_by_its_own_rules(tmp_path):
         ("y = Erf(h)", "N", "it uses Erf"),
         ('y = Resize<mode="linear">(h, , double)', "N", "at Resize: intnn resizes only to the nearest"),
         ('y = Pad<mode="edge">(h, margins)', "N", "pads only with a constant"),
+        ("y = Gather<axis=1>(h, axes)", "N", "must pick only one place"),
         ("y = Div(h, h)", "N", "divides by the network's values"),
         ("l = LogSoftmax(h) y = Relu(l)", "N", "LogSoftmax must end the network"),
         ("y = Relu(h)", 8, "a batch of 1 or an open one"),

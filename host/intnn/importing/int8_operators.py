@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike
 
 from intnn.errors import InputError
 from intnn.importing import int8_tables
-from intnn.importing.file_graph import FileTensor, Shape
+from intnn.importing.file_graph import SLICES, FileTensor, Shape
 from intnn.importing.int8_tables import clamp_of
-from intnn.importing.shapes import Options, axes_of, window_of
+from intnn.importing.shapes import Options, axes_of, index_of, window_of
 from intnn.model.affine import round_half_away
 from intnn.model.arrays import Integers, Reals
 from intnn.model.ops.add import FRACTION_BITS, Add
@@ -30,9 +30,11 @@ from intnn.model.ops.op import Op
 from intnn.model.ops.pad import Pad
 from intnn.model.ops.pool import Pool
 from intnn.model.ops.resize import Resize
+from intnn.model.ops.slice import Slice
 from intnn.model.ops.softmax import Softmax
 from intnn.model.ops.transpose import Transpose
 from intnn.model.q31 import MIN_SHIFT, Q31, split_q31
+from intnn.model.window import Window
 
 _LEAST_RANK = 3
 
@@ -148,16 +150,47 @@ def _constant_last(
     return [first, second], second.data.reshape(plain_shape(second.shape, 1)), [(first, plain_shape(first.shape))]
 
 
-def _mean(_: Options, output: FileTensor, source: FileTensor, axes: FileTensor) -> Applied:
+def _reduced_axes(source: FileTensor, axes: FileTensor) -> tuple[Shape, tuple[int, ...]]:
+    """The source's plain shape, and where the axes lie in that, in order."""
     shape = plain_shape(source.shape)
     moved = {axis + len(shape) - len(source.shape) for axis in axes_of(axes, len(source.shape))}
-    averaged = tuple(sorted(axis for axis in moved if axis >= 0))
+    return shape, tuple(sorted(axis for axis in moved if axis >= 0))
+
+
+def _mean(_: Options, output: FileTensor, source: FileTensor, axes: FileTensor) -> Applied:
+    shape, averaged = _reduced_axes(source, axes)
     count = math.prod(shape[axis] for axis in averaged)
     multiplier, shift = map(int, split_q31(float(source.scale) / float(output.scale)))
     # The division by the count is folded into the multiplier, which first moves up as far as it safely can.
     room = min(count.bit_length() - 1, shift - MIN_SHIFT)
     rescale = Q31(np.array((multiplier << room) // count), np.array(shift - room), output.zero_point)
     return Applied(Mean(shape, averaged, source.zero_point, rescale), [(source, shape)])
+
+
+def _maximum(_: Options, output: FileTensor, source: FileTensor, axes: FileTensor) -> Applied:
+    """It becomes a pool, whose kernels are tuned, with a window that covers the whole of those axes."""
+    check_same_scale(output, source)
+    shape, reduced = _reduced_axes(source, axes)
+    reduced = tuple(axis for axis in reduced if shape[axis] > 1)
+    if len(shape) == 3 and 2 not in reduced:
+        rows, columns = (shape[axis] if axis in reduced else 1 for axis in (0, 1))
+        return Applied(MaxPool(Window((rows, columns))), [(source, shape)])
+    first, end = min(reduced, default=0), max(reduced, default=-1) + 1
+    image = math.prod(shape[:first]), math.prod(shape[first:end]), math.prod(shape[end:])
+    if image[1] * output.size != source.size:
+        raise InputError("the axes that it reduces must lie side by side")
+    return Applied(MaxPool(Window((1, image[1]))), [(source, image)])
+
+
+def _slice(options: Options, output: FileTensor, source: FileTensor, *limits: FileTensor) -> Applied:
+    check_same_scale(output, source)
+    shape, index = plain_shape(source.shape), index_of(options, *(limit.constant for limit in limits))
+    taken = (range(length)[part] for length, part in zip(source.shape, index, strict=True))
+    ranges = [range(1)] * len(shape) + [it if isinstance(it, range) else range(it, it + 1) for it in taken]
+    starts, steps, lengths = zip(
+        *((it[0], it.step if it[1:] else 1, len(it)) for it in ranges[-len(shape) :]), strict=True
+    )
+    return Applied(Slice(starts, steps, lengths), [(source, shape)])
 
 
 def _concatenation(options: Options, output: FileTensor, *parts: FileTensor) -> Applied:
@@ -249,6 +282,8 @@ RULES: dict[str, Callable[..., Applied]] = {
     "SUB": _sum(-1),
     "MUL": _multiply,
     "MEAN": _mean,
+    "REDUCE_MAX": _maximum,
+    **dict.fromkeys(SLICES, _slice),
     "CONCATENATION": _concatenation,
     "PAD": _pad,
     "PADV2": _pad,

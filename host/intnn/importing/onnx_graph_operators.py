@@ -94,15 +94,43 @@ def _hard_sigmoid(draft: LayoutDraft, node: OnnxNode) -> Held:
     return _combined(draft, "MUL", variable(node), gate) if node.kind == "HardSwish" else gate
 
 
-def _mean(draft: LayoutDraft, node: OnnxNode) -> Held:
-    value = variable(node)
-    if node.kind == "ReduceMean" and not node.has(1):
+def _reduce(draft: LayoutDraft, node: OnnxNode) -> Held:
+    value, name = variable(node), "REDUCE_MAX" if node.kind == "ReduceMax" else "MEAN"
+    if node.kind != "GlobalAveragePool" and not node.has(1):
         raise InputError("it must be given its axes")
-    axes = node.constant(1).tolist() if node.kind == "ReduceMean" else range(2, len(value.shape))
-    mean = draft.each("MEAN", value, draft.constant(list(map(value.axis, axes)), "int32"), keep_dims=True)
-    return (
-        mean if node.attributes.get("keepdims", 1) else draft.with_shape(mean, _like(mean).squeeze(tuple(axes)).shape)
+    axes = node.constant(1).tolist() if node.has(1) else range(2, len(value.shape))
+    result = draft.each(name, value, draft.constant(list(map(value.axis, axes)), "int32"), keep_dims=True)
+    if node.attributes.get("keepdims", 1):
+        return result
+    return draft.with_shape(result, _like(result).squeeze(tuple(axes)).shape)
+
+
+def _slice(draft: LayoutDraft, node: OnnxNode) -> Held:
+    starts, ends = node.constant(1).tolist(), node.constant(2).tolist()
+    axes = node.constant(3).tolist() if node.has(3) else range(len(starts))
+    steps = node.constant(4).tolist() if node.has(4) else [1] * len(starts)
+    return _sliced(draft, variable(node), dict(zip(axes, map(slice, starts, ends, steps), strict=True)))
+
+
+def _gather(draft: LayoutDraft, node: OnnxNode) -> Held:
+    """PyTorch writes this for one place along an axis, such as the last step of a series."""
+    value, axis, index = variable(node), node.attributes.get("axis", 0), node.constant(1)
+    if index.size != 1:
+        raise InputError("it must pick only one place from the network's values")
+    place = range(value.shape[axis])[index.item()]
+    return draft.with_shape(
+        _sliced(draft, value, {axis: slice(place, place + 1)}), _like(value).take(index, axis).shape
     )
+
+
+def _sliced(draft: LayoutDraft, value: Held, parts: dict[int, slice]) -> Held:
+    lengths = draft.tensors[value.index].shape
+    limits = np.array([(0, length, 1) for length in lengths])
+    for axis, part in parts.items():
+        start, end, step = part.indices(value.shape[axis])
+        # An end of -1 here lies before the first place, but a STRIDED_SLICE would count it from the back.
+        limits[value.axis(axis)] = start, end if end >= 0 else -1 - value.shape[axis], step
+    return draft.each("STRIDED_SLICE", value, *(draft.constant(row, "int64") for row in limits.T))
 
 
 def _concatenation(draft: LayoutDraft, node: OnnxNode) -> Held:
@@ -196,7 +224,9 @@ GRAPH_RULES: dict[str, Callable[[LayoutDraft, OnnxNode], Any]] = {
     "Conv": convolution,
     **dict.fromkeys(("MaxPool", "GlobalMaxPool"), max_pool),
     "AveragePool": average_pool,
-    **dict.fromkeys(("GlobalAveragePool", "ReduceMean"), _mean),
+    **dict.fromkeys(("GlobalAveragePool", "ReduceMean", "ReduceMax"), _reduce),
+    "Slice": _slice,
+    "Gather": _gather,
     **dict.fromkeys(("Resize", "Upsample"), resize),
     **dict.fromkeys(("Gemm", "MatMul"), _dense),
     **dict.fromkeys(("Add", "Sub", "Mul"), lambda draft, node: _combined(draft, node.kind.upper(), *_operands(node))),

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intnn.errors import InputError
-from intnn.importing.file_graph import RESHAPES, FileGraph, FileTensor, Operator, Shape, naming
+from intnn.importing.file_graph import RESHAPES, SLICES, FileGraph, FileTensor, Operator, Shape, naming
 from intnn.model.limits import MAX_RANK, check_tensor
 from intnn.model.window import Window
 
@@ -66,6 +66,23 @@ def window_of(options: Options, image: FileTensor, weights: FileTensor | None = 
 def axes_of(axes: FileTensor, rank: int) -> tuple[int, ...]:
     """Each counted from the front, in their order."""
     return tuple(range(rank)[axis] for axis in _whole_numbers(axes))
+
+
+def index_of(options: Options, *limits: NDArray[Any]) -> tuple[int | slice, ...]:
+    """As NumPy takes it, from the begins and sizes of a SLICE, or the begins, ends and strides of a STRIDED_SLICE."""
+    if any(options.get(name) for name in ("ellipsis_mask", "new_axis_mask", "offset")):
+        raise InputError("an ellipsis, a new axis and an offset are not supported")
+    axes = zip(*(limit.tolist() for limit in limits), strict=True)
+    if len(limits) == 2:
+        return tuple(slice(begin, None if size < 0 else begin + size) for begin, size in axes)
+    index: list[int | slice] = []
+    for axis, (begin, end, stride) in enumerate(axes):
+        no_begin, no_end, shrink = (
+            options.get(f"{mask}_mask", 0) >> axis & 1 for mask in ("begin", "end", "shrink_axis")
+        )
+        first = None if no_begin else begin
+        index.append((first or 0) if shrink else slice(first, None if no_end else end, stride))
+    return tuple(index)
 
 
 def worked_out(operator: Operator, inputs: list[FileTensor], output: FileTensor) -> FileTensor:
@@ -127,8 +144,14 @@ def _fully_connected(options: Options, source: FileTensor, weights: FileTensor, 
     return (*source.shape[:-1], outputs) if options.get("keep_num_dims") else (source.size // inputs, outputs)
 
 
-def _mean(options: Options, source: FileTensor, axes: FileTensor) -> Shape:
+def _reduced(options: Options, source: FileTensor, axes: FileTensor) -> Shape:
     return _like(source).any(axis=tuple(set(axes_of(axes, len(source.shape)))), keepdims=options["keep_dims"]).shape
+
+
+def _sliced(options: Options, source: FileTensor, *limits: FileTensor) -> Shape:
+    if any(len(_whole_numbers(limit)) != len(source.shape) for limit in limits):
+        raise ValueError
+    return _like(source)[index_of(options, *(limit.constant for limit in limits))].shape
 
 
 def _concatenation(options: Options, *parts: FileTensor) -> Shape:
@@ -170,16 +193,6 @@ def _like(tensor: FileTensor) -> NDArray[np.bool_]:
     return np.broadcast_to(False, tensor.shape)
 
 
-def _strided_slice(options: Options, values: NDArray[Any], *limits: NDArray[Any]) -> NDArray[Any]:
-    if options["ellipsis_mask"] or options["new_axis_mask"] or options["offset"]:
-        raise InputError("an ellipsis, a new axis and an offset are not supported")
-    index: list[int | slice] = []
-    for axis, (begin, end, stride) in enumerate(zip(*(limit.tolist() for limit in limits), strict=True)):
-        no_begin, no_end, shrink = (options[f"{mask}_mask"] >> axis & 1 for mask in ("begin", "end", "shrink_axis"))
-        index.append(begin if shrink else slice(None if no_begin else begin, None if no_end else end, stride))
-    return values[tuple(index)]
-
-
 _UNARY = ("SOFTMAX", "LOGISTIC", "TANH", "RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LEAKY_RELU")
 _SHAPES: dict[str, Callable[..., Sequence[int]]] = {
     **dict.fromkeys((*_UNARY, "QUANTIZE", "DEQUANTIZE"), lambda _, source: source.shape),
@@ -189,7 +202,8 @@ _SHAPES: dict[str, Callable[..., Sequence[int]]] = {
     "AVERAGE_POOL_2D": _pool,
     "MAX_POOL_2D": _pool,
     "FULLY_CONNECTED": _fully_connected,
-    "MEAN": _mean,
+    **dict.fromkeys(("MEAN", "REDUCE_MAX"), _reduced),
+    **dict.fromkeys(SLICES, _sliced),
     "CONCATENATION": _concatenation,
     "PAD": _pad,
     "PADV2": _pad,
@@ -203,7 +217,7 @@ _SHAPES: dict[str, Callable[..., Sequence[int]]] = {
 }
 # Converters use these on a few whole numbers, to work out the shape for a RESHAPE at run time.
 _ON_SHAPES: dict[str, Callable[..., Any]] = {
-    "STRIDED_SLICE": _strided_slice,
+    **dict.fromkeys(SLICES, lambda options, values, *limits: values[index_of(options, *limits)]),
     "PACK": lambda options, *parts: np.stack(parts, options["axis"]),
     "CONCATENATION": lambda options, *parts: np.concatenate(parts, options["axis"]),
     "GATHER": lambda options, values, indexes: np.take(values, indexes, options["axis"]),

@@ -24,6 +24,7 @@ from intnn.model.ops.pad import Pad
 from intnn.model.ops.pool import Pool
 from intnn.model.ops.reshape import Reshape
 from intnn.model.ops.resize import Resize
+from intnn.model.ops.slice import Slice
 from intnn.model.ops.softmax import Softmax
 from intnn.model.ops.transpose import Transpose
 from intnn.model.tensor import Tensor
@@ -61,7 +62,7 @@ def _table_step(module: ModuleType, op: Op, places: list[Integers], target: Tens
     match op:
         case Reshape():
             return module.CopyStep(target.nbytes)
-        case Concatenation() | Constant() | Pad() | Resize() | Transpose():
+        case Concatenation() | Constant() | Pad() | Resize() | Slice() | Transpose():
             # These only move codes, so run on places they show where each code comes from.
             return module.MoveStep(_sources(op.run(*(it[None] for it in places))))
         case Binary():

@@ -114,7 +114,7 @@ def _channel_groups(graph: FileGraph) -> dict[int, int]:
 def _keeps_channels(graph: FileGraph, operator: Operator) -> bool:
     """Whether stretching a channel of its input stretches that channel of its output, and no other."""
     source, *others = graph.inputs_of(operator)
-    if operator.name == "MEAN":
+    if operator.name in ("MEAN", "REDUCE_MAX"):
         return len(source.shape) - 1 not in axes_of(others[0], len(source.shape))
     return operator.name in (*_BY_CHANNEL, "PAD") and source.shape[-1:] == graph.tensors[operator.output].shape[-1:]
 

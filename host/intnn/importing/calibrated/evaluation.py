@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from intnn.errors import InputError
 from intnn.importing.calibrated.grid import Grid, real_values
-from intnn.importing.file_graph import RESHAPES, WEIGHTED, FileGraph, FileTensor, Operator, naming
+from intnn.importing.file_graph import RESHAPES, SLICES, WEIGHTED, FileGraph, FileTensor, Operator, naming
 from intnn.importing.int8_operators import nearest_pixels
 from intnn.importing.int8_tables import REAL_LIMITS
-from intnn.importing.shapes import Options, axes_of, window_of
+from intnn.importing.shapes import Options, axes_of, index_of, window_of
 
 Values = NDArray[Any]
 Visitor = Callable[[int, Values], Values]  # It is shown each tensor's index and values, and gives those to go on with.
@@ -109,6 +109,10 @@ def _pad(operation: _Operation, source: Values, _: Values, value: Values | None 
     return np.pad(source, margins, constant_values=0 if value is None else value.flat[0])
 
 
+def _slice(operation: _Operation, source: Values, *_: Values) -> Values:
+    return source[:, *index_of(operation.options, *(limit.constant for limit in operation.inputs[1:]))]
+
+
 def _resize(operation: _Operation, images: Values, _: Values) -> Values:
     rows, columns = nearest_pixels(operation.options, operation.inputs[0], operation.output)
     return images[:, :, rows[:, None], columns]
@@ -139,6 +143,8 @@ _RULES: dict[str, Callable[..., Values]] = {
     "MAX_POOL_2D": _max_pool,
     "AVERAGE_POOL_2D": _average_pool,
     "MEAN": lambda operation, source, _: source.mean(axis=tuple(set(operation.axes))),
+    "REDUCE_MAX": lambda operation, source, _: source.max(axis=tuple(set(operation.axes))),
+    **dict.fromkeys(SLICES, _slice),
     "CONCATENATION": _concatenation,
     **dict.fromkeys(("PAD", "PADV2"), _pad),
     "TRANSPOSE": lambda operation, source, _: source.transpose(0, *operation.axes),

@@ -8,12 +8,13 @@ from intnn.importing.calibrated.evaluation import result_of
 from intnn.importing.calibrated.grid import Grid, real_values
 from intnn.importing.calibrated.ranges import Calibration
 from intnn.importing.draft import Draft, sole_readers
-from intnn.importing.file_graph import RESHAPES, WEIGHTED, FileGraph, FileTensor, Operator, naming
+from intnn.importing.file_graph import RESHAPES, SLICES, WEIGHTED, FileGraph, FileTensor, Operator, naming
 from intnn.model.arrays import INT8_MAX, INT8_MIN, Reals
 
 _FIXED_GRIDS = {"SOFTMAX": Grid(1 / 256, INT8_MIN), "LOGISTIC": Grid(1 / 256, INT8_MIN), "TANH": Grid(1 / 128, 0)}
 # These pick or move values. It is then the same to round before them as after, so the output's grid serves the input.
-_MOVING = (*RESHAPES, "MAX_POOL_2D", "PAD", "PADV2", "TRANSPOSE", "RESIZE_NEAREST_NEIGHBOR", "CONCATENATION")
+_PICKING = (*SLICES, "MAX_POOL_2D", "REDUCE_MAX", "RESIZE_NEAREST_NEIGHBOR")
+_MOVING = (*RESHAPES, *_PICKING, "PAD", "PADV2", "TRANSPOSE", "CONCATENATION")
 _ON_ALL_INPUTS = ("ADD", "SUB", "MUL", "CONCATENATION")  # Any other has data first, and then only constants.
 _LARGEST_BIAS = 2**28  # This leaves the products most of a 32-bit sum.
 

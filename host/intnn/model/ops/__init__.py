@@ -16,6 +16,7 @@ from intnn.model.ops.op import Op
 from intnn.model.ops.pad import Pad
 from intnn.model.ops.reshape import Reshape
 from intnn.model.ops.resize import Resize
+from intnn.model.ops.slice import Slice
 from intnn.model.ops.softmax import Softmax
 from intnn.model.ops.transpose import Transpose
 
@@ -36,6 +37,7 @@ OPS: list[type[Op]] = [
     Pad,
     Reshape,
     Resize,
+    Slice,
     Softmax,
     Transpose,
 ]
