@@ -6,7 +6,15 @@ import numpy as np
 import pytest
 
 from intnn.codegen.graph.simd.transforms import ALONG_COLUMNS, CODE_LIFT, DOWN_ROWS, B
-from tests.codegen.graph.variants import check_variants, last_layer, layer_of, random_window, some_variants, variants
+from tests.codegen.graph.variants import (
+    check_variants,
+    cost,
+    last_layer,
+    layer_of,
+    random_window,
+    some_variants,
+    variants,
+)
 from tests.tflite_graphs import Graph
 
 
@@ -44,15 +52,24 @@ def test_weights_and_sums_at_their_limits():
 def test_winograd():
     """Two of the layers have the weights whose transforms are the largest."""
     cases = []
-    for seed, shape in enumerate([(4, 4, 4), (9, 13, 7), (18, 8, 16), (1, 23, 5), (12, 3, 6)]):
+    for seed, shape in enumerate([(4, 4, 4), (9, 13, 7), (18, 8, 16), (1, 23, 5), (12, 3, 6), (4, 2, 44), (1, 9, 52)]):
         graph = Graph((1, *shape), seed)
         size, activation = (min(shape[0], 3), 3), graph.choose("NONE", "RELU", "RELU6")
         layer = last_layer(graph.model(graph.conv(graph.input, graph.choose(3, 8, 9), size, activation=activation)))
         if seed < 2:
             layer = layer_of(replace(layer.op, weights=np.full_like(layer.op.weights, -128)), *layer.inputs)
         cases += some_variants(layer, "cortex-m4", "Winograd")
-    assert {kernel.name.partition(")")[0] for _, kernel in cases} == {"Winograd F(4, 3", "Winograd F(4x4, 3x3"}
+    kinds = {(kernel.name.partition(")")[0], "from bytes" in kernel.name) for _, kernel in cases}
+    assert kinds == {("Winograd F(4, 3", False), ("Winograd F(4, 3", True), ("Winograd F(4x4, 3x3", False)}
     check_variants("cortex-m4", cases)
+
+
+def test_winograd_from_bytes_takes_a_byte_a_weight_and_little_more_time():
+    graph = Graph((1, 8, 8, 32))
+    found = variants(last_layer(graph.model(graph.conv(graph.input, 32, (3, 3)))), "cortex-m4", "Winograd F(4, 3), 1 s")
+    stored, from_bytes = map(cost, found)
+    assert from_bytes.flash < 32 * 32 * 9 + 4500
+    assert from_bytes.cycles < 1.15 * stored.cycles
 
 
 def test_winograd_s_inputs_always_fit_in_a_halfword():

@@ -1,21 +1,25 @@
-"""Convolutions with 3 rows of taps in half the multiplies, or with 3 by 3 in a quarter, at 4 or 8 bytes a weight.
+"""Convolutions with 3 rows of taps in half the multiplies, or with 3 by 3 in a quarter.
 
 Each of Winograd's points is a small convolution of its own, on halfwords. See simd/transforms.py for the arithmetic.
+The transformed weights take 4 or 8 bytes each. In place of the 4, simd/taps.py can keep 1, and transform as it goes.
 """
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, lru_cache
+from itertools import repeat
 from math import ceil
 
-from intnn.codegen.assembly.function import Function
+import numpy as np
+
 from intnn.codegen.assembly.registers import UnsuitableError
 from intnn.codegen.graph.convolution import ConvolutionTask, convolution_of
 from intnn.codegen.graph.kernel import GraphKernel, Invocation, Layer, Pass, Pointer
 from intnn.codegen.graph.simd.cells import step_weights
 from intnn.codegen.graph.simd.halfwords import Halfwords
 from intnn.codegen.graph.simd.scheme import TILE_CHANNELS
+from intnn.codegen.graph.simd.taps import TapTable
 from intnn.codegen.graph.simd.tiles import Tiles, fitted_to_cache
 from intnn.codegen.graph.simd.transforms import FACTOR, OUTPUTS, POINT_IN_EVERY_OUTPUT, POINTS, transformed_weights
 from intnn.codegen.graph.simd.units import PART_OFFSETS, Units
@@ -44,13 +48,15 @@ def kernels(layer: Layer, timing: Timing) -> Iterator[GraphKernel]:
         if all(suits[:axes]):
             with suppress(UnsuitableError):  # The larger sums may not fit in a word.
                 form = requantizer(replace(task.staircase, factor=FACTOR**axes), timing.core)
-                yield from map(_Winograd(task, axes == 2, form, timing).kernel, sorted(heights))
+                for from_taps in (False, True) if axes == 1 else (False,):
+                    yield from map(_Winograd(task, axes == 2, from_taps, form, timing).kernel, sorted(heights))
 
 
 @dataclass(frozen=True, eq=False)
 class _Winograd:
     task: ConvolutionTask
     both_axes: bool
+    from_taps: bool  # Whether the weights are transformed at run time.
     form: Requantizer
     timing: Timing
 
@@ -62,7 +68,11 @@ class _Winograd:
         spare = cells.moved(max(it.cell_bytes for it in units.values()))
         inward = {rows: it.row_transform(padded.pitch, self.timing) for rows, it in units.items()}
         across = {rows: it.column_transform(self.timing) for rows, it in units.items() if self.both_axes}
-        blocks = {rows: self._blocks(it, cells, spare) for rows, it in units.items()}
+        points = spare.moved(max(it.spare_bytes for it in units.values()))
+        blocks = {rows: self._blocks(it, cells, spare, points) for rows, it in units.items()}
+        point_bytes = (
+            TapTable(self._tiles(it, min(op.outputs, TILE_CHANNELS))).expanded_bytes for it in units.values()
+        )
         passes: list[Pass] = []
         for strip in cut:
             calls, corner = padded.stage(strip)
@@ -72,9 +82,9 @@ class _Winograd:
             # Only one level of passes becomes a loop in C, so it is the one that has more.
             passes += own if len(own) > len(cut) else [[call for calls in own for call in calls]]
         return GraphKernel(
-            named_for(f"Winograd F({'4x4, 3x3' if self.both_axes else '4, 3'})", cut),
+            named_for(f"Winograd F({'4x4, 3x3' if self.both_axes else '4, 3'})", cut) + ", from bytes" * self.from_taps,
             passes,
-            scratch_bytes=spare.offset + max(it.spare_bytes for it in units.values()),
+            scratch_bytes=points.offset + (max(point_bytes) if self.from_taps else 0),
             lead=lead_of(layer, cut),
         )
 
@@ -96,45 +106,57 @@ class _Winograd:
             raise UnsuitableError("two parts of whole units do not cover a row")
         return Units(min(whole, key=lambda it: it.size[0] * it.size[1]), op.window, op.inputs, self.both_axes)
 
-    def _blocks(self, units: Units, cells: Pointer, sums: Pointer) -> Callable[[int], list[Pass]]:
+    def _tiles(self, units: Units, channels: int) -> Tiles:
+        return _fitted_tiles(units, channels, self.from_taps, self.timing)
+
+    def _blocks(self, units: Units, cells: Pointer, sums: Pointer, points: Pointer) -> Callable[[int], list[Pass]]:
         """Gives a strip's passes, one for each block of channels, from where it starts in the output."""
-        op = self.task.op
+        op, timing = self.task.op, self.timing
         pitches = (self.task.layer.output.shape[1] * op.outputs, op.outputs)
-
-        @cache
-        def written(channels: int) -> tuple[Tiles, Function, Function]:
-            tiles = Tiles(Halfwords(), channels, units.walks, PART_OFFSETS, None)
-            tiles = fitted_to_cache(tiles, units.step_offsets, self.timing)
-            return tiles, tiles.function(self.timing), units.output_transform(channels, pitches, self.form, self.timing)
-
+        multiplier = cache(lambda tiles: tiles.function(timing))
+        expander = cache(lambda tiles: TapTable(tiles).function(timing))
+        finisher = cache(lambda tiles: units.output_transform(tiles.channels, pitches, self.form, timing))
         weights, starts = self._points(units)
+        if self.from_taps:
+            weights = _in_steps(units.whole_words(op.weights))
+
         table, blocks = b"", []
         for first in range(0, op.outputs, TILE_CHANNELS):
             own = slice(first, first + TILE_CHANNELS)
-            tiles, multiply, finish = written(len(starts[0, own]))
-            points = b"".join(
-                tiles.block(it[:, own], start[own], starts[:0]) for it, start in zip(weights, starts, strict=True)
-            )
-            blocks.append((first, len(table), len(table) + len(points), multiply, finish))
-            table += points + self.form.words[own].astype("<u4").tobytes()
-        return lambda output: [
-            [
-                Invocation(multiply, (cells, sums, Pointer(table, at))),
-                Invocation(finish, (sums, Pointer("output", output + first), Pointer(table, words_at))),
-            ]
-            for first, at, words_at, multiply, finish in blocks
-        ]
+            tiles = self._tiles(units, len(starts[0, own]))
+            if self.from_taps:
+                block = TapTable(tiles).block(weights[:, :, own], starts[:, own])
+            else:
+                block = b"".join(map(tiles.block, weights[:, :, own], starts[:, own], repeat(starts[:0])))
+            blocks.append((first, tiles, len(table), len(table) + len(block)))
+            table += block + self.form.words[own].astype("<u4").tobytes()
 
-    def _points(self, units: Units) -> tuple[list[Integers], Integers]:
+        def calls(output: int, first: int, tiles: Tiles, at: int, words_at: int) -> Iterator[Invocation]:
+            if self.from_taps:
+                yield Invocation(expander(tiles), (Pointer(table, at), points))
+            yield Invocation(multiplier(tiles), (cells, sums, points if self.from_taps else Pointer(table, at)))
+            yield Invocation(finisher(tiles), (sums, Pointer("output", output + first), Pointer(table, words_at)))
+
+        return lambda output: [list(calls(output, *block)) for block in blocks]
+
+    def _points(self, units: Units) -> tuple[Integers, Integers]:
         """Each point's weights, step by step, and the starts of its sums, which make up for the lifts of its inputs."""
         op, axes = self.task.op, 1 + self.both_axes
         weights = transformed_weights(op.weights, 1)
         if self.both_axes:
-            weights = transformed_weights(weights, 2)
-        by_point = (
-            units.whole_words(weights).reshape(op.outputs, units.points, 1, -1, ceil(op.inputs / 4) * 4).swapaxes(0, 1)
-        )
-        starts = -units.lifts[:, None] * by_point.sum(axis=(2, 3, 4))
+            weights = transformed_weights(weights, 2).reshape(op.outputs, units.points, 1, op.inputs)
+        starts = -units.lifts[:, None] * weights.sum(axis=(2, 3)).T
         with_bias = POINT_IN_EVERY_OUTPUT * (POINTS + 1 if self.both_axes else 1)
         starts[with_bias] += FACTOR**axes * op.folded_biases + self.form.offsets
-        return [step_weights(Halfwords(), point) for point in by_point], starts
+        return _in_steps(units.whole_words(weights)), starts
+
+
+@lru_cache(maxsize=64)
+def _fitted_tiles(units: Units, channels: int, table_in_ram: bool, timing: Timing) -> Tiles:
+    tiles = Tiles(Halfwords(), channels, units.walks, PART_OFFSETS, None, table_in_ram=table_in_ram)
+    return fitted_to_cache(tiles, units.step_offsets, timing)
+
+
+def _in_steps(weights: Integers) -> Integers:
+    """From (outputs, rows, columns, channels) to (rows, steps, outputs, channels of the cell)."""
+    return np.array([step_weights(Halfwords(), row[:, None]) for row in weights.swapaxes(0, 1)])

@@ -60,6 +60,7 @@ class Tiles:
     form: Requantizer | None  # With None, the sums are stored as words.
     weights_in: WeightsPlace = "sliding frame"
     chunks: Chunks = ONE_STEP  # `fitted_to_cache` chooses them.
+    table_in_ram: bool = False
 
     @property
     def words_per_step(self) -> int:
@@ -79,16 +80,24 @@ class Tiles:
         """In a loop, each chunk ends with how far the cells' pointer moves after it."""
         return 4 * (len(self.chunks.offsets) * self.words_per_step + self.chunks.looped)
 
+    @property
+    def block_bytes(self) -> int:
+        return 4 * self.constant_words + self.chunk_bytes * len(self.chunks.starts)
+
     def block(self, weights: Integers, starts: Integers, form_words: Integers) -> bytes:
         """`weights` is (steps, output channels, channels of the cell)."""
-        spare = self.width - self.channels
-        words = self.scheme.weight_words(np.pad(weights, ((0, 1), (0, spare), (0, 0))))
-        stream = words[np.array(self.chunks.steps)].reshape(len(self.chunks.starts), -1)
-        if self.chunks.looped:
-            advances = [after - before for before, after in pairwise(self.chunks.starts)]
-            stream = np.column_stack([stream, [*advances, _LAST_ADVANCE]])
-        parts = (self.scheme.start_words(np.pad(starts, (0, spare))), form_words.ravel(), stream.ravel())
-        return np.concatenate(parts).astype("<u4").tobytes()
+        start_words = self.scheme.start_words(np.pad(starts, (0, self.width - self.channels)))
+        stream = self.with_advances(self.chunk_words(weights))
+        return np.concatenate([start_words, form_words.ravel(), stream.ravel()]).astype("<u4").tobytes()
+
+    def chunk_words(self, weights: Integers) -> Integers:
+        """A row of words for each chunk. A step that only fills a chunk gets the zeros that follow the last."""
+        words = self.scheme.weight_words(np.pad(weights, ((0, 1), (0, self.width - self.channels), (0, 0))))
+        return words[np.array(self.chunks.steps)].reshape(len(self.chunks.starts), -1)
+
+    def with_advances(self, rows: Integers) -> Integers:
+        advances = [after - before for before, after in pairwise(self.chunks.starts)]
+        return np.column_stack([rows, [*advances, _LAST_ADVANCE]]) if self.chunks.looped else rows
 
     def function(self, timing: Timing) -> Function:
         return join([_Writer(self, new_fragment(timing, arguments=3)).write()])
@@ -142,7 +151,8 @@ class _Writer:
             for start in items[::_COPIED_AT_ONCE]:
                 batch = values[: items.stop - start]
                 code.load_words_and_advance(batch, table)
-                code.count_flash_reads(len(batch), window=READ_ONCE)
+                if not self.tiles.table_in_ram:
+                    code.count_flash_reads(len(batch), window=READ_ONCE)
                 if len(batch) > 1:
                     code.emit("stmia", WrittenBack(target), RegisterList(batch))
                 else:

@@ -4,7 +4,7 @@ outputs = A (G weights * B inputs), at the points 0, 1, -1, 2, -2 and infinity. 
 the outputs come out 24 times too large. The requantization takes that factor off.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +13,7 @@ from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.operands import Register, shifted
 from intnn.model.arrays import Integers
 
-OUTPUTS, POINTS, FACTOR = 4, 6, 24
+OUTPUTS, TAPS, POINTS, FACTOR = 4, 3, 6, 24
 POINT_IN_EVERY_OUTPUT = 1  # A adds this point's sum once to each output, so it can carry the bias.
 
 B = np.array(
@@ -35,6 +35,32 @@ def transformed_weights(weights: Integers, axis: int) -> Integers:
     """Replaces an axis of 3 taps by one of 6 points."""
     transformed: Integers = np.moveaxis(np.tensordot(_G, weights, (1, axis)), 0, axis)
     return transformed
+
+
+def emit_weight_transform(code: Fragment, taps: Sequence[Register]) -> Iterator[tuple[int, Register]]:
+    """G, on two halfwords at once. It uses up the taps, and yields each point with a register that holds it."""
+    g0, g1, g2 = taps
+
+    def add(result: Register, one: Register, other: Register) -> Register:
+        code.emit("sadd16", result, one, other)
+        return result
+
+    def subtract(result: Register, one: Register, other: Register) -> Register:
+        code.emit("ssub16", result, one, other)
+        return result
+
+    with code.registers.temporary() as point, code.registers.temporary() as spare:
+        twice_g2 = add(spare, g2, g2)
+        yield 5, add(point, twice_g2, g2)
+        four_g2, twice_g1 = add(g2, twice_g2, twice_g2), add(g1, g1, g1)
+        even = add(spare, g0, four_g2)
+        yield 3, add(point, even, twice_g1)
+        yield 4, subtract(point, even, twice_g1)
+        twice_g0 = add(spare, g0, g0)
+        four_g0, four_g1 = add(g0, twice_g0, twice_g0), add(g1, twice_g1, twice_g1)
+        yield 0, add(point, four_g0, twice_g0)
+        yield 2, subtract(point, four_g1, add(spare, four_g0, four_g2))
+        yield 1, subtract(point, point, add(spare, four_g1, four_g1))
 
 
 @dataclass(frozen=True)
