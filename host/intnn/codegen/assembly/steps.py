@@ -134,12 +134,24 @@ class Steps(Listing):
     def add_if(self, condition: str, total: Register, term: Register | int, share: float) -> None:
         """Adds if the flags meet the condition, as they are expected to in that share of runs. A number must fit."""
 
+    @abstractmethod
+    def move_if(self, condition: str, result: Register, source: Register, share: float) -> None:
+        """Copies if the flags meet the condition, as they are expected to in that share of runs."""
+
+    def bitwise(self, name: str, result: Register, one: Register, other: Register) -> None:
+        """`name` is AND, ORR, EOR or BIC, in lower case. The result may be the first operand, but not the second."""
+        self.emit(f"{name}s", result, *([other] if result == one else [one, other]))
+
     def multiply(self, product: Register, factor: Register) -> None:
         """Multiplies `product` in place."""
         self.emit("muls" if product in LOW and factor in LOW else "mul", product, factor, product)
 
     @abstractmethod
     def multiply_add(self, total: Register, used_up: Register, factor: Register) -> None: ...
+
+    def multiply_then_add(self, number: Register, factor: Register, addend: Register) -> None:
+        """Changes only `number`. The addend may be in a high register."""
+        self.emit("mla", number, factor, number, addend)
 
     def multiply_add_halfwords(self, total: Register, used_up: Register, factor: Register) -> None:
         """The same for two factors that fit in signed halfwords, which is quicker on some cores."""

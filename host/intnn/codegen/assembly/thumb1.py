@@ -48,6 +48,19 @@ class Thumb1(Fragment):
         with self.skipped_if(_OPPOSITES[condition], 1 - share):
             self.emit("adds", total, term)
 
+    def move_if(self, condition: str, result: Register, source: Register, share: float) -> None:
+        with self.skipped_if(_OPPOSITES[condition], 1 - share):
+            self.emit("mov", result, source)
+
+    def bitwise(self, name: str, result: Register, one: Register, other: Register) -> None:
+        if result != one:
+            self.emit("mov", result, one)
+        super().bitwise(name, result, result, other)
+
+    def multiply_then_add(self, number: Register, factor: Register, addend: Register) -> None:
+        self.multiply(number, factor)
+        self.add(number, addend)
+
     def multiply_add(self, total: Register, used_up: Register, factor: Register) -> None:
         self.multiply(used_up, factor)
         self.add(total, used_up)

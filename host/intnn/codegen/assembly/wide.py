@@ -39,6 +39,9 @@ class _WideSteps(Fragment):
     def add_if(self, condition: str, total: Register, term: Register | int, share: float) -> None:
         self.emit(f"add{condition}", total, total, term)
 
+    def move_if(self, condition: str, result: Register, source: Register, share: float) -> None:
+        self.emit(f"mov{condition}", result, source)
+
     def multiply_add(self, total: Register, used_up: Register, factor: Register) -> None:
         self.emit("mla", total, factor, used_up, total)
 
@@ -74,6 +77,10 @@ class Thumb2(_WideSteps):
     def add_if(self, condition: str, total: Register, term: Register | int, share: float) -> None:
         self.emit("it", Condition(condition))
         super().add_if(condition, total, term, share)
+
+    def move_if(self, condition: str, result: Register, source: Register, share: float) -> None:
+        self.emit("it", Condition(condition))
+        super().move_if(condition, result, source, share)
 
     def extract_signed(self, field: Register, word: Register, lowest: int, bits: int) -> None:
         self.emit("sbfx", field, word, lowest, bits)

@@ -18,6 +18,8 @@ from intnn.codegen.portable import plan_step, step_stack_bytes
 from intnn.codegen.routine import Lifetimes, Routine, Work
 from intnn.cores.timing import Timing
 from intnn.model.ops.fully_connected import FullyConnected
+from intnn.model.ops.pool import Pool
+from intnn.model.ops.reshape import Reshape
 
 # Portable C is costed as a Cortex-M4 with ideal memory runs it. It is taken as slower where it competes with assembly.
 _PORTABLE_HANDICAP = 3
@@ -122,8 +124,15 @@ class ChoiceMenu:
             bounds=graph.bounds[run.start - 1 : run[-1]],
             aligned_inputs=all(map(self._lifetimes.in_arena, sources)),
             aligned_output=self._lifetimes.in_arena(run[-1]),
+            pooled_input=self._is_pooled(sources[0]),
             flash_budget=self._max_flash and max(self._max_flash - others, 1),
         )
+
+    def _is_pooled(self, number: int) -> bool:
+        work = self._works.get(number)
+        if work and isinstance(work.op, Reshape):
+            return self._is_pooled(work.sources[0])
+        return bool(work and isinstance(work.op, Pool))
 
 
 def kernels_for(layer: Layer, timing: Timing) -> Iterator[GraphKernel]:

@@ -26,6 +26,7 @@ class Layer:
     bounds: tuple[Bounds, ...]  # There is one for each op.
     aligned_inputs: bool = True  # Tensors in the arena start on a word. The caller's arrays may start anywhere.
     aligned_output: bool = True
+    pooled_input: bool = False  # Whether a pool made the input, which leaves it few of a ReLU's zeros.
     flash_budget: int | None = None  # The other layers need all the flash but this, even at their smallest.
 
     @property

@@ -5,11 +5,13 @@ from contextlib import contextmanager
 
 from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.memory import Cursor
-from intnn.codegen.assembly.operands import Register
+from intnn.codegen.assembly.operands import Address, Register
+from intnn.codegen.assembly.registers import LOW
 
 # The commonest cache holds 1 kB of code, and a loop that passes it by a little misses on every fetch.
 CACHED_LOOP_BYTES = 980
 READ_ONCE = 2**20  # As the window of a read from flash, this says that no cache will have the data.
+_BYTE_REACH = 255  # MOVS holds an index up to this.
 
 Move = tuple[Cursor, int]  # The cursor moves on by that many bytes with each pass.
 
@@ -18,13 +20,18 @@ def argument_cursors(code: Fragment) -> list[Cursor]:
     return [Cursor(code, code.registers.take_from([register])) for register in code.arguments]
 
 
-def load_code(register: Register, cursor: Cursor, offset: int) -> None:
-    """Loads an int8 with its sign. Thumb-1 has no LDRSB with an offset."""
-    if cursor.code.timing.core.few_registers:
-        cursor.load(register, offset, 1)
-        cursor.code.emit("sxtb", register, register)
+def load_code(cursor: Cursor, offset: int, register: Register | None = None) -> Register:
+    """Loads an int8 with its sign into that register, or takes one. Thumb-1's LDRSB has its offset in a register."""
+    code = cursor.code
+    if code.timing.core.few_registers:
+        if not 0 <= offset - cursor.position <= _BYTE_REACH:
+            cursor.move_to(offset)
+        code.constant(register := register or code.registers.take(), offset - cursor.position)
+        address = Address(cursor.register, register)
     else:
-        cursor.code.emit("ldrsb", register, cursor.address(offset, 1))
+        address, register = cursor.address(offset, 1), register or code.registers.take(LOW)
+    code.emit("ldrsb", register, address)
+    return register
 
 
 @contextmanager

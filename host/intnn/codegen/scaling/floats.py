@@ -64,7 +64,7 @@ class FloatScaler(Scaler):
         minus_low, span, multiplier = constants
         code.emit("adcs", level, minus_low)
         self._clamp_level(level, minus_low, span)
-        self.multiply_and_add(level, multiplier, _HALF)
+        self.code.multiply_then_add(level, multiplier, _HALF)
         code.shift_right(level, self.scaling.shift)
         self.codes.store(level, offset, self.code_bytes)
         code.registers.release(level, *constants)

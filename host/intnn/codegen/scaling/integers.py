@@ -90,7 +90,7 @@ class IntegerScaler(Scaler):
             if ramp.top > 255:
                 code.emit("lsls", reading, reading, 8)
                 code.emit("adds", reading, ramp.top & 255)
-        self.multiply_and_add(reading, registers["slope"], registers["offset"])
+        self.code.multiply_then_add(reading, registers["slope"], registers["offset"])
         code.shift_right(reading, self.scaling.shift)
         code.mark(done)
         self.codes.store(reading, index * self.code_bytes, self.code_bytes)

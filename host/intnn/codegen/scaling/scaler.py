@@ -58,11 +58,3 @@ class Scaler(ABC):
         registers = self.take(words.shape[1])
         self.constants.load_words(registers, words)
         return registers
-
-    def multiply_and_add(self, number: Register, factor: Register, addend: Register) -> None:
-        """Changes only `number`. The addend may be in a high register."""
-        if self.code.timing.core.few_registers:
-            self.code.multiply(number, factor)
-            self.code.add(number, addend)
-        else:
-            self.code.emit("mla", number, factor, number, addend)

@@ -17,5 +17,6 @@ NAMES = (
     "pool",
     "softmax",
     "copying",
+    "transpose",
 )
 FOR_RUNS = ("fully_connected",)  # These also take a layer of several ops.

@@ -49,7 +49,7 @@ def kernels(layer: Layer, timing: Timing) -> Iterator[GraphKernel]:
     def work_out(items: range) -> None:
         for item in items:
             for source, value in zip(sources, values, strict=True):
-                load_code(value, source, item)
+                load_code(source, item, value)
                 if source is sources[1] and op.constant is not None:
                     code.count_flash_reads(1, size=1, window=op.constant.size)
             combine(*values)

@@ -13,9 +13,9 @@ from intnn.codegen.assembly.memory import Cursor
 from intnn.codegen.assembly.operands import Address, Register
 from intnn.codegen.graph.convolution import convolution_of
 from intnn.codegen.graph.kernel import GraphKernel, Invocation, Layer, Pointer
-from intnn.codegen.graph.loops import moving
+from intnn.codegen.graph.loops import load_code, moving
 from intnn.codegen.graph.scalar.blocks import block_kernels
-from intnn.codegen.graph.scalar.frame import FrameWord, StackFrame, is_scalar, load_code, taken
+from intnn.codegen.graph.scalar.frame import FrameWord, StackFrame, is_scalar, taken
 from intnn.codegen.graph.scalar.walk import Advance, ChannelBlock, InputWalk, RunLoop, multiply_row, runs_of, started
 from intnn.codegen.graph.staging import ByteRuns, PaddedStrips, copy
 from intnn.codegen.graph.strips import Strip

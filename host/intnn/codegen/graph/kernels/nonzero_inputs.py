@@ -28,6 +28,7 @@ from intnn.cores.timing import Timing
 from intnn.model.arrays import INT8_MIN, Integers
 
 _NONZERO_SHARE = 0.55  # The layers of published models have from 0.25 to 0.75.
+_NONZERO_SHARE_IF_POOLED = 0.7  # A pool gives zero only where its whole window is zero.
 _FEWEST_CHANNELS = 4  # An input with fewer is more likely an image than the output of a ReLU.
 _LEVEL_BITS = 8
 _WORDS_AT_ONCE = 2  # There are no registers for more.
@@ -59,6 +60,10 @@ class _NonzeroInputs(InputWalk):
     @property
     def biases(self) -> Integers:
         return self.task.op.biases
+
+    @property
+    def _nonzero_share(self) -> float:
+        return _NONZERO_SHARE_IF_POOLED if self.task.layer.pooled_input else _NONZERO_SHARE
 
     @property
     def _columns(self) -> _PaddedAxis:
@@ -121,7 +126,8 @@ class _NonzeroInputs(InputWalk):
                 index.store(cursor.register)
             else:
                 cursor.close()
-            _multiply_entries(code, totals, (entries, end, base.register), taps * op.inputs, unrolled)
+            pointers = entries, end, base.register
+            _multiply_entries(code, totals, pointers, taps * op.inputs, self._nonzero_share, unrolled)
 
         if all_loops:
             index.assign(moves[0].variable)
@@ -131,9 +137,12 @@ class _NonzeroInputs(InputWalk):
 
 
 def _multiply_entries(
-    code: Fragment, totals: Sequence[Register], pointers: tuple[Register, ...], most: int, unrolled: int
+    code: Fragment, totals: Sequence[Register], pointers: tuple[Register, ...], most: int, share: float, unrolled: int
 ) -> None:
-    """The pointers are the first entry, the end of the entries, and the base of the weights."""
+    """The pointers are the first entry, the end of the entries, and the base of the weights.
+
+    There are `most` entries if no input is zero, and usually that `share` of them.
+    """
     entries, end, base = pointers
     words = in_order(code.registers.take(LOW) for _ in range(_WORDS_AT_ONCE))
     value, weights = code.registers.take(LOW), code.registers.take(LOW)
@@ -141,7 +150,7 @@ def _multiply_entries(
     code.emit("cmp", entries, end)
     with code.left_early() as done:
         code.emit("beq", done)
-        with code.repeated(ceil(most / unrolled), expected=_NONZERO_SHARE * most / unrolled):
+        with code.repeated(ceil(most / unrolled), expected=share * most / unrolled):
             for index in range(unrolled):
                 if index:
                     code.emit("beq", done)

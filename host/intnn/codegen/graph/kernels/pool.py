@@ -1,9 +1,11 @@
-"""Max pooling, average pooling and the mean of an image, on any Cortex-M. The M4 family takes four channels at once.
+"""Max pooling, average pooling and the mean of an image, on any Cortex-M.
 
+The M4 family takes four channels at once, and so do the others for a max pool whose pixels are whole words.
 Padding is left out of a window, so the output is cut into regions whose windows have the same number of taps.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import groupby, product
 from typing import NamedTuple
 
@@ -28,7 +30,10 @@ from intnn.model.proof import Range
 from intnn.model.window import Window
 
 _MOST_REGIONS = 25
-_TAPS_IN_A_PASS, _MOST_TAPS_UNROLLED = 4, 9
+_TAPS_IN_A_PASS, _MOST_TAPS_UNROLLED = 8, 9
+_LOADS_IN_A_PASS = 12  # Small windows are written out for several channels, up to this many taps in all.
+
+_NewReduction = Callable[[Fragment, int, int], Reduction]  # It takes the code, the lanes and the taps.
 
 
 def kernels(layer: Layer, timing: Timing) -> Iterator[GraphKernel]:
@@ -36,20 +41,23 @@ def kernels(layer: Layer, timing: Timing) -> Iterator[GraphKernel]:
     if timing.core.instruction_set == "arm" or len(source.shape) != 3:
         return
     lanes = 4 if timing.core.simd and source.shape[2] >= 4 else 1
-    reduction: Reduction
+    reduction: _NewReduction
     if isinstance(op, MaxPool):
-        window, reduction = op.window, Greatest(lanes, op.low, op.high)
+        window, reduction = op.window, partial(Greatest, low=op.low, high=op.high)
+        if source.shape[2] % 4 == 0 and layer.aligned_inputs and layer.aligned_output:
+            lanes = 4
     elif isinstance(op, AveragePool):
-        window, reduction = op.window, Average(lanes, op.low, op.high)
+        window, reduction = op.window, partial(Average, low=op.low, high=op.high)
     elif isinstance(op, Mean) and 2 not in op.axes:
         window = Window((source.shape[0] // layer.output.shape[0], source.shape[1] // layer.output.shape[1]))
         sums = Range(*(np.array([(end - op.input_zero_point) * op.count]) for end in (INT8_MIN, INT8_MAX)))
-        reduction = Rescaled(lanes, requantizer(Staircase(op.rescale, sums), timing.core), op.input_zero_point)
+        form = requantizer(Staircase(op.rescale, sums), timing.core)
+        reduction = partial(Rescaled, form=form, zero_point=op.input_zero_point)
     else:
         return
     regions = list(product(*(_stretches(window, axis, layer) for axis in (0, 1))))
     if len(regions) <= _MOST_REGIONS:
-        calls = [_call(layer, region, reduction, timing) for region in regions]
+        calls = [_call(layer, region, reduction, lanes, timing) for region in regions]
         lead = pixel_lead(window, source, layer.output) if len(regions) == 1 else None
         yield GraphKernel(f"pooling, {'4 channels' if lanes > 1 else '1 channel'} at a time", [calls], lead=lead)
 
@@ -74,27 +82,42 @@ def _stretches(window: Window, axis: int, layer: Layer) -> Iterator[_Stretch]:
             yield _Stretch(part[0], len(part), int(firsts[part[0]]), max(steps, default=0), taps)
 
 
-def _call(layer: Layer, region: Sequence[_Stretch], reduction: Reduction, timing: Timing) -> Invocation:
+def _call(
+    layer: Layer,
+    region: Sequence[_Stretch],
+    new_reduction: _NewReduction,
+    lanes: int,
+    timing: Timing,
+) -> Invocation:
     channels, (rows, columns) = layer.output.shape[2], region
     pitch, output_pitch = layer.inputs[0].shape[1] * channels, layer.output.shape[1] * channels
     code = new_fragment(timing, arguments=2)
     source, first = argument_cursors(code)
-    output, lanes = ParkedCursor(code, first.register), reduction.lanes
+    output, taps = ParkedCursor(code, first.register), rows.taps * columns.taps
+    reduction = new_reduction(code, lanes, taps)
 
     def reduce(channel: int) -> None:
-        totals = reduction.start(code, rows.taps * columns.taps)
-        for offsets in _taps(code, source, (rows.taps, pitch), (columns.taps, channels)):
-            for value in reduction.loaded(code, source, [channel + offset for offset in offsets]):
-                reduction.take(code, value, totals)
-        reduction.finish(code, totals, rows.taps * columns.taps, output, channel)
+        if taps <= _MOST_TAPS_UNROLLED:
+            places = product(range(rows.taps), range(columns.taps))
+            totals = reduction.of_window(source, [channel + row * pitch + column * channels for row, column in places])
+        else:
+            totals = reduction.start()
+            for offsets in _looped_taps(code, source, (rows.taps, pitch), (columns.taps, channels)):
+                reduction.take_each(source, [channel + offset for offset in offsets], totals)
+        reduction.finish(totals, output, channel)
         code.registers.release(*totals)
 
+    words = channels // lanes
+    per_pass = min(max(_LOADS_IN_A_PASS // taps, 1), words)
     with (
         output.loop(rows.outputs, output_pitch, (source, rows.step * pitch)),
         output.loop(columns.outputs, channels, (source, columns.step * channels)),
     ):
-        with output.loop(channels // lanes, lanes, (source, lanes)):
-            reduce(0)
+        with output.loop(words // per_pass, per_pass * lanes, (source, per_pass * lanes)):
+            for word in range(per_pass):
+                reduce(word * lanes)
+        for word in range(words - words % per_pass, words):
+            reduce(word * lanes)
         if channels % lanes:  # The last word goes back over channels that are done.
             reduce(channels - lanes)
     input_at, output_at = (
@@ -104,11 +127,10 @@ def _call(layer: Layer, region: Sequence[_Stretch], reduction: Reduction, timing
     return Invocation(join([code]), (Pointer("input", input_at), Pointer("output", output_at)))
 
 
-def _taps(code: Fragment, source: Cursor, rows: tuple[int, int], columns: tuple[int, int]) -> Iterator[list[int]]:
-    """Yields the offsets of the taps to write code for, inside any loops. Each axis has a count and a step."""
-    if rows[0] * columns[0] <= _MOST_TAPS_UNROLLED:
-        yield [row * rows[1] + column * columns[1] for row in range(rows[0]) for column in range(columns[0])]
-        return
+def _looped_taps(
+    code: Fragment, source: Cursor, rows: tuple[int, int], columns: tuple[int, int]
+) -> Iterator[list[int]]:
+    """Yields the offsets of the taps to write code for, inside the loops. Each axis has a count and a step."""
     if rows[1] == columns[0] * columns[1] or columns[0] == 1:
         rows, columns = (1, 0), (rows[0] * columns[0], rows[1] // columns[0])
     with stepping(code, rows[0], (source, rows[1])):

@@ -16,8 +16,8 @@ from intnn.codegen.assembly.operands import Register
 from intnn.codegen.assembly.registers import LOW
 from intnn.codegen.graph.convolution import ConvolutionTask, convolution_of
 from intnn.codegen.graph.kernel import GraphKernel, Invocation, Layer, Pointer
-from intnn.codegen.graph.loops import moving
-from intnn.codegen.graph.scalar.frame import FrameWord, StackFrame, codes_in_flash, is_scalar, load_code
+from intnn.codegen.graph.loops import load_code, moving
+from intnn.codegen.graph.scalar.frame import FrameWord, StackFrame, codes_in_flash, is_scalar
 from intnn.codegen.graph.staging import PaddedStrips
 from intnn.codegen.graph.strips import Strip, lead_of, strip_cuts
 from intnn.codegen.requantization.form import Requantizer, Word

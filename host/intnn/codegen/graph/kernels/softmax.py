@@ -72,7 +72,7 @@ class SoftmaxWriter:
         ):
             for item in items:
                 with code.registers.temporary(LOW) as value:
-                    load_code(value, self._source, item)
+                    load_code(self._source, item, value)
                     yield item, value
 
     def _distance_to_indexes(self) -> Register:

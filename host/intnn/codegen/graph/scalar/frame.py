@@ -10,8 +10,6 @@ from intnn.codegen.assembly.operands import Address, Register
 from intnn.codegen.assembly.registers import LOW, in_order
 from intnn.cores.core import Core
 
-_BYTE_REACH = 255  # MOVS holds an index up to this.
-
 
 def is_scalar(core: Core) -> bool:
     return core.instruction_set != "arm" and not core.simd
@@ -84,20 +82,6 @@ def taken(code: Fragment, count: int) -> Iterator[list[Register]]:
     registers = in_order(code.registers.take(LOW) for _ in range(count))
     yield registers
     code.registers.release(*registers)
-
-
-def load_code(cursor: Cursor, offset: int) -> Register:
-    """Takes a register for the signed byte at that offset. Thumb-1's LDRSB has its offset only in a register."""
-    code = cursor.code
-    if code.timing.core.few_registers:
-        if not 0 <= offset - cursor.position <= _BYTE_REACH:
-            cursor.move_to(offset)
-        code.constant(register := code.registers.take(), offset - cursor.position)
-        address = Address(cursor.register, register)
-    else:
-        address, register = cursor.address(offset, 1), code.registers.take(LOW)
-    code.emit("ldrsb", register, address)
-    return register
 
 
 def codes_in_flash(table: Cursor, count: int) -> Iterator[Register]:
