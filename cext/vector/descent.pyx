@@ -8,10 +8,10 @@ import numpy as np
 include "progressive/products.pxi"
 include "progressive/neurons.pxi"
 include "progressive/passes.pxi"
+include "progressive/moments.pxi"
 
 cdef extern from "<math.h>" nogil:
     float copysignf(float, float)
-    float sqrtf(float)
 
 
 cdef class Adam(Passes):
@@ -20,9 +20,10 @@ cdef class Adam(Passes):
     cdef int32_t[::1] order
     cdef Py_ssize_t position, weight_count, scales
     cdef uint64_t random
-    cdef float l2, l1, max_level, mean_bias, square_bias
+    cdef float l2, l1, max_level
     cdef const float[::1] levels, least, most
-    cdef float[::1] means, squares, moves, spacings, log_gradients
+    cdef float[::1] spacings, log_gradients
+    cdef Moments moments
 
     def __init__(self, network, data, chosen, Py_ssize_t batch, float l2, float l1, uint64_t seed):
         super().__init__(network, data, min(batch, len(chosen)))
@@ -30,14 +31,10 @@ cdef class Adam(Passes):
         self.l2, self.l1, self.max_level = l2, l1, network.max_level
         self.levels, self.least, self.most = network.levels, network.least, network.most
         self.weight_count, self.scales = len(network.levels), self.layers[0].scales
-        self.means, self.squares, self.moves, self.spacings, self.log_gradients = [
-            aligned_zeros(len(network.parameters)) for _ in range(5)
-        ]
+        self.spacings, self.log_gradients = [aligned_zeros(len(network.parameters)) for _ in range(2)]
 
     def reset(self):
-        self.means[:] = 0
-        self.squares[:] = 0
-        self.mean_bias = self.square_bias = 1
+        self.moments = Moments(self.parameters.shape[0])
 
     def run(self, const float[::1] rates, const float[::1] pulls):
         """One step for each learning rate, with that much pull on the free weights towards the grid."""
@@ -146,21 +143,9 @@ cdef class Adam(Passes):
     cdef void move(self, float rate) noexcept nogil:
         """One Adam update. Scales and gains move by factors, since their gradients are of their logarithms."""
         cdef float* parameters = &self.parameters[0]
-        cdef const float* gradient = &self.gradient[0]
-        cdef float* means = &self.means[0]
-        cdef float* squares = &self.squares[0]
-        cdef float* moves = &self.moves[0]
-        cdef float mean_rate = 0.1, square_rate = 0.01, floor = 1e-8, one = 1, slope
-        cdef float tiny = 1e-15  # This keeps the averages from fading into subnormals, which are slow.
+        cdef const float* moves = self.moments.moves_for(&self.gradient[0], rate)
+        cdef float one = 1
         cdef Py_ssize_t i, count = self.parameters.shape[0]
-        self.mean_bias = self.mean_bias * (one - mean_rate) + tiny
-        self.square_bias = self.square_bias * (one - square_rate) + tiny
-        rate *= sqrtf(one - self.square_bias) / (one - self.mean_bias)
-        for i in range(count):
-            slope = gradient[i] + tiny
-            means[i] += mean_rate * (slope - means[i])
-            squares[i] += square_rate * (slope * slope - squares[i])
-            moves[i] = rate * means[i] / (sqrtf(squares[i]) + floor)
         for i in range(self.scales):
             parameters[i] -= moves[i]
         for i in range(self.scales, count if self.top else 0):
@@ -168,3 +153,6 @@ cdef class Adam(Passes):
                 parameters[i] * (one - moves[i] + <float>0.5 * moves[i] * moves[i]),
                 self.least[i - self.scales], self.most[i - self.scales],
             )
+
+
+include "progressive/curves.pxi"

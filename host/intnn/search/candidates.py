@@ -9,7 +9,7 @@ from intnn.model.model import Model
 from intnn.search.costing import Price
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
-from intnn.train.progressive.design import NetworkDesign
+from intnn.train.progressive.design.choice import NetworkDesign
 
 
 @dataclass(frozen=True)
@@ -66,4 +66,4 @@ def train_to_json(dataset: Dataset, design: NetworkDesign | None, recipe: Recipe
     rows = recipe.rows_of(dataset)
     if not (design and recipe.recoded):
         return fit(rows, recipe.options).to_json()
-    return design.recoding.fold_into(fit(design.recoding.apply(rows), recipe.options), rows).to_json()
+    return design.model_of(rows, lambda recoded: fit(recoded, recipe.options)).to_json()

@@ -21,8 +21,7 @@ from intnn.train.checks import check_dataset
 from intnn.train.examples import SplitTable
 from intnn.train.options import Effort, TrainingOptions
 from intnn.train.preparing import Examples, with_menus
-from intnn.train.progressive.curves import Curves
-from intnn.train.progressive.design import NetworkDesign, choose_design
+from intnn.train.progressive.design.choice import choose_design
 
 VALIDATION_SHARE = 0.2
 _FINALISTS = 2  # Quick training ranks families only roughly, so the best of this many are trained again at full effort.
@@ -63,7 +62,7 @@ def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, ru
     else:
         check_dataset(training)
         design = choose_design(training, options.with_design(), runner.progress)
-        usual = Recipe(tuple(range(columns)), replace(options, hidden=design.hidden), _recodes(design))
+        usual = Recipe(tuple(range(columns)), replace(options, hidden=design.hidden), bool(design.recodings))
 
     trials = Trials(table, training, validation, design, budget, runner)
     Survey(trials, usual.with_options(effort="quick")).run(menus)
@@ -74,10 +73,6 @@ def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, ru
                 saved = kept.recorded_in(model)
                 return SearchResult(tried, winner, is_usual, saved, run, len(validation), kept, columns)
     raise _nothing_fits(trials.tried.values())
-
-
-def _recodes(design: NetworkDesign) -> bool:
-    return not isinstance(design.recoding, Curves) or bool(design.recoding.lines)
 
 
 def _versions_to_save(trials: Trials, winner: Candidate, usual: Recipe) -> Iterator[tuple[Model, bool]]:

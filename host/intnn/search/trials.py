@@ -14,7 +14,7 @@ from intnn.search.candidates import Candidate, Recipe, train_to_json
 from intnn.search.costing import BoardBudget
 from intnn.train.examples import SplitTable
 from intnn.train.options import TrainingOptions
-from intnn.train.progressive.design import NetworkDesign
+from intnn.train.progressive.design.choice import NetworkDesign
 from intnn.train.weighting import row_losses, row_weights
 
 

@@ -19,20 +19,14 @@ def is_affordable(dataset: Dataset, options: TrainingOptions) -> bool:
 
 def boosted_outputs(dataset: Dataset, rows: NDArray[np.float32], options: TrainingOptions) -> Reals:
     """The logits or the values that scikit-learn's default boosted trees, fitted on the data set, give for the rows."""
-    # These take most of a second to load, which quick effort should not pay.
-    from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-    from threadpoolctl import threadpool_limits
+    from intnn.train.trees import TreeExamples, fit_boosting
 
     if len(dataset) > MOST_ROWS:
         dataset = dataset.take(np.random.default_rng(options.seed).choice(len(dataset), MOST_ROWS, replace=False))
-    # Early stopping would set rows aside, and fail on a class that has only one.
-    settings = {"random_state": options.seed % 2**32, "early_stopping": False}
-    with threadpool_limits(1, "openmp"):  # OpenMP's threads spin, and so crawl on a computer that is busy.
-        if not dataset.schema.labels:
-            fits = (HistGradientBoostingRegressor(**settings).fit(dataset.inputs, each) for each in dataset.targets.T)
-            return np.column_stack([trees.predict(rows) for trees in fits])
-        weights = None if options.class_weight == "none" else row_weights(dataset.targets, options.class_weight)
-        trees = HistGradientBoostingClassifier(**settings).fit(dataset.inputs, dataset.targets, weights)
-        probabilities = np.zeros((len(rows), dataset.schema.output_count))
-        probabilities[:, trees.classes_] = trees.predict_proba(rows)[:, : len(trees.classes_)]
-    return np.log(probabilities.clip(min=np.finfo(np.float32).tiny))
+    classifies = bool(dataset.schema.labels)
+    weights = (
+        row_weights(dataset.targets, options.class_weight) if classifies and options.class_weight != "none" else None
+    )
+    examples = TreeExamples(dataset.inputs, dataset.targets, dataset.schema.output_count, weights)
+    outputs = fit_boosting(examples, options.seed % 2**32)(rows)
+    return np.log(outputs.clip(min=np.finfo(np.float32).tiny)) if classifies else outputs

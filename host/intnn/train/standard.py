@@ -29,7 +29,10 @@ class Standard:
 
     @classmethod
     def of(cls, columns: NDArray[Any], stray_share: float = 0) -> "Standard":
-        lows, highs = np.transpose([_range(column, stray_share) for column in columns.T])
+        return cls.within(columns, *np.transpose([_range(column, stray_share) for column in columns.T]))
+
+    @classmethod
+    def within(cls, columns: NDArray[Any], lows: Reals, highs: Reals) -> "Standard":
         widths = np.where(highs > lows, highs - lows, abs(lows) * 1e-9 + 1e-30)
         sums = np.zeros((2, columns.shape[1]))
         for chunk in np.array_split(columns, 1 + columns.size // CHUNK_VALUES):

@@ -4,7 +4,7 @@ import pytest
 from intnn.progress import no_progress
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
-from intnn.train.progressive.design import choose_design
+from intnn.train.progressive.design.choice import choose_design
 from tests.tables import dataset_of
 
 AUTO = TrainingOptions().with_design()
@@ -21,7 +21,7 @@ def unexplained(options, inputs, targets):
 
 def test_a_linear_problem_gets_a_linear_model_with_no_curves():
     design = choose_design(dataset_of(EVEN, EVEN @ [1, -2, 0.5] + NOISE), AUTO, no_progress)
-    assert (design.hidden, design.recoding.lines) == ((), {})
+    assert (design.hidden, design.recodings) == ((), ())
 
 
 def test_an_interaction_gets_a_hidden_layer():
@@ -49,6 +49,6 @@ def test_a_small_difference_between_large_inputs_is_found(options, unit):
 def test_a_given_shape_stands_and_gets_curves_only_if_asked():
     dataset = dataset_of(10 ** (2.5 * EVEN), EVEN.sum(axis=1))
     design = choose_design(dataset, TrainingOptions().with_design("5", curves=True), no_progress)
-    assert (design.hidden, list(design.recoding.lines)) == ((5,), [0, 1, 2])
+    assert (design.hidden, list(design.recodings[0].lines)) == ((5,), [0, 1, 2])
     for options in (TrainingOptions().with_design("5"), TrainingOptions().with_design(curves=False)):
-        assert not choose_design(dataset, options, no_progress).recoding.lines
+        assert not choose_design(dataset, options, no_progress).recodings

@@ -6,7 +6,7 @@ import pytest
 from intnn.model.curve import Curve
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
-from intnn.train.progressive.differences import Differences
+from intnn.train.progressive.design.differences import Differences
 from tests.tables import dataset_of
 
 RNG = np.random.default_rng(0)

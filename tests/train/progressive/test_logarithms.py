@@ -6,8 +6,8 @@ import pytest
 from intnn.progress import no_progress
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
-from intnn.train.progressive.logarithms import Logarithms
-from intnn.train.progressive.target_design import choose_logarithms
+from intnn.train.progressive.design.logarithms import Logarithms
+from intnn.train.progressive.design.targets import choose_logarithms
 from tests.tables import dataset_of
 
 AUTO = TrainingOptions().with_design()

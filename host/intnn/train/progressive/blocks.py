@@ -1,7 +1,7 @@
 """A data set in the form that the training step reads: standardised, weighted, and dealt into blocks and folds."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -53,6 +53,7 @@ class TrainingData:
     lows: Floats  # For each input, this is the standardised value that has code 0.
     spans: Floats  # This is the distance from there to the end of the coded range.
     layout: FoldLayout
+    noise: float = 0  # If the targets are a teacher's outputs, this is its own squared error, which a student shares.
 
     @property
     def all_blocks(self) -> BlockNumbers:
@@ -77,6 +78,27 @@ class TrainingData:
         columns = self.blocks[blocks, len(self.lows) :]
         return columns[:, :-1], columns[:, -1]
 
+    def with_rows(self, inputs: NDArray[Any], sample_weights: Floats) -> "TrainingData":
+        """Other rows, which fill whole blocks and are in random order. Their targets are left at 0."""
+        weights = as_blocks(sample_weights[:, None])
+        blocks = zeroed_blocks(len(weights), *self.blocks.shape[1:])
+        blocks[:, : len(self.lows)], blocks[:, -1:] = as_blocks(inputs), weights * (len(weights) / weights.sum())
+        places = np.arange(len(inputs)).reshape(len(blocks), -1)
+        return replace(self, blocks=blocks, rows=len(inputs), layout=_every_fifth_block(places, validates=True))
+
+    def standardised_by(self, standard: Standard, inputs: Floats) -> "TrainingData":
+        """Each row gets these inputs in place of its own, and they are standardised and coded within those ranges."""
+        lows, spans = _coded_ranges(standard)
+        return replace(self.with_inputs(standard.apply(inputs)), inputs=standard, lows=lows, spans=spans)
+
+    def with_inputs(self, inputs: NDArray[Any]) -> "TrainingData":
+        """Each row gets these inputs in place of its own. They are taken as they are, and not standardised."""
+        blocks = zeroed_blocks(*self.blocks.shape)
+        np.concatenate(
+            [inputs[self.layout.places].swapaxes(1, 2), self.blocks[:, len(self.lows) :]], axis=1, out=blocks
+        )
+        return replace(self, blocks=blocks)
+
 
 def prepare(dataset: Dataset, options: TrainingOptions, last_activation: Activation = "linear") -> list[TrainingData]:
     """The rows, ready to train on.
@@ -100,6 +122,19 @@ def prepare(dataset: Dataset, options: TrainingOptions, last_activation: Activat
 
 def zeroed_blocks(*shape: int) -> Floats:
     return native.load("descent").aligned_zeros(math.prod(shape)).reshape(shape)
+
+
+def whole_blocks(rows: int) -> int:
+    """The least number of rows that is no less than this, and fills its blocks."""
+    return rows + -rows % native.load("descent").BLOCK_ROWS
+
+
+def as_rows(blocks: Floats) -> Floats:
+    return blocks.swapaxes(1, 2).reshape(-1, blocks.shape[1])
+
+
+def as_blocks(rows: NDArray[Any]) -> Floats:
+    return rows.reshape(-1, native.load("descent").BLOCK_ROWS, rows.shape[1]).swapaxes(1, 2).astype(np.float32)
 
 
 def _target_columns(dataset: Dataset) -> NDArray[Any]:
@@ -154,9 +189,7 @@ def _lay_out(dataset: Dataset, seed: int) -> FoldLayout:
     strata = dataset.targets if dataset.schema.labels else dataset.targets[:, 0]
     validates = len(dataset) >= _LEAST_ROWS_TO_VALIDATE
     if dataset.groups is None or not validates:
-        # Independent rows may be cut anywhere, so every fifth block makes a stratified fold.
-        places = _deal(strata, min(len(strata), FOLDS), random)
-        return FoldLayout(places, np.arange(len(places)) % FOLDS, tuple(range(FOLDS)) if validates else ())
+        return _every_fifth_block(_deal(strata, min(len(strata), FOLDS), random), validates)
 
     row_folds = deal_folds(dataset, FOLDS, seed)
     folds = range(row_folds.max() + 1)
@@ -170,6 +203,11 @@ def _lay_out(dataset: Dataset, seed: int) -> FoldLayout:
     block_folds = np.repeat(folds, [len(blocks) for blocks in dealt])
     usable = tuple(fold for fold in folds if _can_validate_on(dataset, row_folds == fold))
     return FoldLayout(np.concatenate(dealt)[order], block_folds[order], usable)
+
+
+def _every_fifth_block(places: Indexes, validates: bool) -> FoldLayout:
+    """Independent rows may be cut anywhere, so if each block is a fair sample, every fifth one makes a fold."""
+    return FoldLayout(places, np.arange(len(places)) % FOLDS, tuple(range(FOLDS)) if validates else ())
 
 
 def _can_validate_on(dataset: Dataset, in_fold: NDArray[np.bool_]) -> bool:

@@ -13,11 +13,11 @@ from intnn.model.activations import check_activation
 from intnn.model.floats import FloatLayer, FloatNetwork
 from intnn.model.limits import check_shape
 from intnn.schema import Schema
+from intnn.train.progressive.bits import choose_bits
 from intnn.train.progressive.blocks import TrainingData
 from intnn.train.progressive.distillation import distilling_from, relabelled_by
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import TrainingRun
-from intnn.train.progressive.tuning import choose_bits
 from intnn.train.progressive.validation import Fit, ValidatedRun, cross_validate, fold_seeds, measurably_less
 
 # These scale the learning rate. The first all but rounds the teacher's weights, and the last moves them freely.

@@ -37,6 +37,10 @@ _MOST_QUICK_STEPS_PER_ROW = 40  # This keeps quick effort faster than a plain fl
 _TUNING_DIVISOR, _RESTARTS_DIVISOR = 4, 6
 _MOST_RESTART_PAIRS = 8  # Beyond these, the steps are better spent on longer runs.
 
+_STUDENT_SHARE = 0.3  # A student of a transfer set gains nothing from more of the steps than this.
+_STUDENT_RESTART_SHARE = 0.7  # It gains more from two long runs than from refinement, which gets the rest.
+_LEAST_STUDENT_RUN = 2_000  # Its rows are many, however few the real ones are.
+
 _FULL_RATE_INPUTS = 32  # Adam moves every weight equally far, so a wider neuron needs a lower learning rate.
 _NANOSECONDS_BETWEEN_REPORTS = 10**7  # A run reports its progress, and can be stopped, this often.
 
@@ -61,12 +65,33 @@ _VALIDATION_RUN = _RunLength(600, 40)  # Another fold is added only if every run
 _SHORTEST_RESTART = _RunLength(5_000, 100)  # Refinement gets no steps until the first two restarts have these.
 _AMPLE_RESTART = _RunLength(20_000, 100)  # More restarts are added only if each is still this long.
 
-# For each effort, the design is judged on about this many left-out rows in all, by runs of this length.
+
+@dataclass(frozen=True)
+class _DesignEffort:
+    """How much work goes into the teacher and the choice of its student."""
+
+    left_out: int  # The folds leave out about this many rows in all.
+    run: _RunLength
+    copies: int  # The transfer set has this many rows for each real one, up to `most_transfer_rows`.
+    most_transfer_rows: int
+
+
 _DESIGN_EFFORTS = {
-    "quick": (300, _RunLength(300, 20)),
-    "normal": (3_000, _RunLength(1_000, 100)),
-    "thorough": (12_000, _RunLength(4_000, 200)),
+    "quick": _DesignEffort(300, _RunLength(300, 20), 10, 12_000),
+    "normal": _DesignEffort(3_000, _RunLength(1_500, 100), 50, 60_000),
+    "thorough": _DesignEffort(12_000, _RunLength(6_000, 300), 200, 250_000),
 }
+# A few hundred rows should train in about a second even if they are wide, so those get less than the normal effort.
+_FEW_ROWS, _MOST_CELLS_TIMES_OUTPUTS = 1_000, 12_000
+_HURRIED_DESIGN = _DesignEffort(240, _RunLength(700, 100), 30, 30_000)
+# Each step costs more for a wide table, so beyond this many inputs its runs get fewer of them, down to the shortest.
+_FULL_DESIGN_INPUTS, _SHORTEST_DESIGN_RUN = 64, _RunLength(300, 10)
+_MOST_TRANSFER_VALUES = 8_000_000  # This bounds the memory for a wide table.
+
+
+def transfer_rows(data: TrainingData, effort: Effort) -> int:
+    design = _design_effort(data, effort)
+    return min(design.copies * data.rows, design.most_transfer_rows, _MOST_TRANSFER_VALUES // data.blocks.shape[1])
 
 
 @dataclass(frozen=True)
@@ -111,9 +136,21 @@ class TrainingPlan:
     @classmethod
     def for_design(cls, data: TrainingData, effort: Effort) -> "TrainingPlan":
         """Only cross-validation, of float networks. A large table needs few folds to tell two of them apart."""
-        rows, length = _DESIGN_EFFORTS[effort]
-        folds = _clamp(round(rows * FOLDS / data.rows), 1, data.fold_count)
-        return cls(folds, length.at(len(data.blocks) // BLOCKS_PER_STEP), 0, 0, 0, 0)
+        design = _design_effort(data, effort)
+        # One fold may be one stretch of a log, or a few devices, which is too little to go by.
+        folds = _clamp(round(design.left_out * FOLDS / data.rows), 1 if effort == "quick" else 2, data.fold_count)
+        epoch, inputs = len(data.blocks) // BLOCKS_PER_STEP, max(len(data.lows), _FULL_DESIGN_INPUTS)
+        steps = max(design.run.at(epoch) * _FULL_DESIGN_INPUTS // inputs, _SHORTEST_DESIGN_RUN.at(epoch))
+        return cls(folds, steps, 0, 0, 0, 0)
+
+    @classmethod
+    def for_student(cls, shape: tuple[int, ...], real_rows: int, effort: Effort) -> "TrainingPlan":
+        """For a transfer set, which is too large to overfit. So nothing is tuned, and only the bits are validated."""
+        steps = int(_total_steps(shape, real_rows, 0, effort, 1) * _STUDENT_SHARE) // PARALLEL_RUNS
+        steps = max(steps, _LEAST_STUDENT_RUN)
+        restart_steps = _clamp(int(steps * _STUDENT_RESTART_SHARE), _SHORTEST_RESTART.steps, steps)
+        rounds = (steps - restart_steps) // REFINEMENT_STEPS
+        return cls(1, restart_steps // 4, 0, PARALLEL_RUNS, restart_steps, rounds).for_shape(shape)
 
     def for_shape(self, shape: tuple[int, ...]) -> "TrainingPlan":
         return replace(
@@ -136,6 +173,11 @@ class TrainingPlan:
     @property
     def _refinement_steps(self) -> int:
         return self.refinement_rounds * PARALLEL_RUNS * REFINEMENT_STEPS
+
+
+def _design_effort(data: TrainingData, effort: Effort) -> _DesignEffort:
+    is_wide = data.rows * len(data.lows) * len(data.targets.lows) > _MOST_CELLS_TIMES_OUTPUTS
+    return _HURRIED_DESIGN if effort == "normal" and data.rows < _FEW_ROWS and is_wide else _DESIGN_EFFORTS[effort]
 
 
 def _total_steps(shape: tuple[int, ...], rows: int, epoch: int, effort: Effort, share: float) -> int:

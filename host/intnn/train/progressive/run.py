@@ -13,6 +13,7 @@ from intnn.train.progressive.blocks import BlockNumbers, Floats, TrainingData
 from intnn.train.progressive.deploy import snap_multipliers
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.plan import BLOCKS_PER_STEP, REFINEMENT_STEPS, TrainingPlan
+from intnn.train.progressive.trainable_curves import TrainableCurves
 from intnn.train.threads import ThreadPool
 
 MOST_SCORED_BLOCKS = 2048  # These 65,536 rows are enough to score a network by.
@@ -70,11 +71,24 @@ class TrainingRun:
         """Copies with independent random numbers, which may run on different threads."""
         return [replace(self, random=random) for random in self.random.spawn(count)]
 
+    def on(self, data: TrainingData) -> "TrainingRun":
+        """The same run, on all of these rows."""
+        return replace(self, data=data, blocks=data.all_blocks)
+
     def fit_floats(self, start: TrainableNetwork, steps: int) -> TrainableNetwork:
         """Trains real weights. They are drawn at random first if `start` is blank."""
-        network = start.copy() if start.weights.any() else start.randomised(self.random)
+        network = self._to_train(start)
         self._descend(self._optimiser(network), FLOAT_FIT, steps)
         return network
+
+    def fit_with_curves(
+        self, start: TrainableNetwork, first_curves: TrainableCurves, rate_share: float, steps: int
+    ) -> tuple[TrainableNetwork, TrainableCurves]:
+        """For rows of positions. The curves move at `rate_share` of the network's learning rate."""
+        network, curves = self._to_train(start), first_curves.copy()
+        optimiser = native.load("descent").CurveAdam(curves, rate_share, network, *self._optimiser_arguments())
+        self._descend(optimiser, FLOAT_FIT, steps)
+        return network, curves
 
     def fit_integers(self, start: TrainableNetwork, bits: int, max_weight: int, steps: int) -> TrainableNetwork:
         """Two fifths of the steps fit real weights, two fifths pull them towards a grid, and the rest fix them."""
@@ -125,9 +139,12 @@ class TrainingRun:
 
     def errors_of(self, outputs: Floats, blocks: BlockNumbers) -> BlockErrors:
         targets, sample_weights = self.data.targets_and_weights(blocks)
-        squared = np.square(outputs - targets).sum(axis=1)
+        squared = np.square(outputs - targets).sum(axis=1) + self.data.noise
         reported = outputs.argmax(axis=1) != targets.argmax(axis=1) if self.data.classifies else squared
         return BlockErrors(*((errors * sample_weights).sum(axis=1) for errors in (squared, reported)))
+
+    def _to_train(self, start: TrainableNetwork) -> TrainableNetwork:
+        return start.copy() if start.weights.any() else start.randomised(self.random)
 
     def _fix(self, network: TrainableNetwork, optimiser: Any, rounds: int, steps: int) -> None:
         """Fixes every free weight. Each round fixes fewer than the last, as fewer are left to make up for them."""
@@ -148,8 +165,10 @@ class TrainingRun:
             self.threads.report_steps(len(rates[part]))
 
     def _optimiser(self, network: TrainableNetwork) -> Any:
-        seed = int(self.random.integers(2**63))
-        return native.load("descent").Adam(network, self.data, self.blocks, BLOCKS_PER_STEP, *self.penalty, seed)
+        return native.load("descent").Adam(network, *self._optimiser_arguments())
+
+    def _optimiser_arguments(self) -> tuple[Any, ...]:
+        return self.data, self.blocks, BLOCKS_PER_STEP, *self.penalty, int(self.random.integers(2**63))
 
     def _passes(self, network: TrainableNetwork) -> Any:
         return native.load("descent").Passes(network, self.data, 1)

@@ -17,16 +17,17 @@ from intnn.schema import Schema
 from intnn.train.checks import check_dataset, check_rows
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive import conversion
+from intnn.train.progressive.bits import choose_bits, has_room_for_12_bits, integer_fit, trial_fit
 from intnn.train.progressive.blocks import TrainingData, prepare
 from intnn.train.progressive.deploy import deploy
-from intnn.train.progressive.design import choose_design
-from intnn.train.progressive.grid import level_limit
+from intnn.train.progressive.design.choice import NetworkDesign, choose_design
+from intnn.train.progressive.design.transfer import as_student
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.plan import TrainingPlan
 from intnn.train.progressive.restarts import best_refined, best_restart
 from intnn.train.progressive.run import TrainingRun
-from intnn.train.progressive.tuning import choose_bits, choose_penalty, tune
-from intnn.train.progressive.validation import Fit, ValidatedRun
+from intnn.train.progressive.tuning import choose_penalty, tune
+from intnn.train.progressive.validation import ValidatedRun, cross_validate, fold_seeds
 from intnn.train.threads import ThreadPool
 
 _FLOAT_SHARE_OF_STEPS = 1 / 10  # Most of an integer network's steps go to the search for whole numbers.
@@ -39,17 +40,36 @@ class Converted(NamedTuple):
 
 def fit(dataset: Dataset, options: TrainingOptions, progress: Progress = no_progress) -> Model:
     check_dataset(dataset)
-    hidden, recoding = choose_design(dataset, options, progress)
-    return recoding.fold_into(_fit_shape(recoding.apply(dataset), replace(options, hidden=hidden), progress), dataset)
+    design = choose_design(dataset, options, progress)
+    return fit_designed(dataset, design, replace(options, hidden=design.hidden), progress)
+
+
+def fit_designed(dataset: Dataset, design: NetworkDesign, options: TrainingOptions, progress: Progress) -> Model:
+    """A model with the design's recodings, and the shape and the weights that the options give."""
+
+    def fit_recoded(recoded: Dataset) -> Model:
+        if design.transfer:
+            return _fit_student(recoded, design.transfer, options, progress)
+        return _fit_shape(recoded, options, progress)
+
+    return design.model_of(dataset, fit_recoded)
+
+
+def _fit_student(dataset: Dataset, transfer: TrainingData, options: TrainingOptions, progress: Progress) -> Model:
+    blank = TrainableNetwork.blank_for(dataset, options)
+    plan = TrainingPlan.for_student(blank.shape, len(dataset), options.effort)
+    with _runs([transfer], plan, options, progress, "Training") as [run]:
+        run = as_student(run, blank.shape)
+        [validated] = cross_validate([run], trial_fit(blank, options, transfer.classifies), fold_seeds(run))
+        network = _final_network(validated, choose_bits, blank, options)
+    return deploy(network, transfer, dataset.schema, options.activations)
 
 
 def _fit_shape(dataset: Dataset, options: TrainingOptions, progress: Progress) -> Model:
     versions, blank = prepare(dataset, options), TrainableNetwork.blank_for(dataset, options)
     plan = TrainingPlan.of(blank.shape, versions[0], options.effort)
     with _runs(versions, plan, options, progress, "Training") as runs:
-        # A network trained on coarse codes learns to do without fine ones, and would hide what they could gain.
-        tuning_bits = 12 if _has_room_for_12_bits(blank, options) and not dataset.schema.labels else 8
-        tuned = tune(runs, _integer_fit(blank, options, tuning_bits), blank)
+        tuned = tune(runs, trial_fit(blank, options, versions[0].classifies), blank)
         network = _final_network(tuned, choose_bits, blank, options)
     return deploy(network, tuned.run.data, dataset.schema, options.activations)
 
@@ -90,10 +110,10 @@ def convert(
     dataset = with_groups(Dataset(schema, rows, _predictions(teacher, schema, rows) if targets is None else targets))
     data = prepare(dataset, options, activations[-1])[0]
     start = conversion.to_trainable(teacher, data)
-    plan, integer_fit = TrainingPlan.of(start.shape, data, options.effort), _integer_fit(start, options)
+    plan, first_fit = TrainingPlan.of(start.shape, data, options.effort), integer_fit(start, options)
     with _runs([data], plan, options, progress, "Converting") as [run]:
-        distilled = conversion.choose_learning_rate(run, integer_fit, start)
-        on_targets = None if targets is None else choose_penalty(run, integer_fit)
+        distilled = conversion.choose_learning_rate(run, first_fit, start)
+        on_targets = None if targets is None else choose_penalty(run, first_fit)
         if on_targets and conversion.fine_tuning_wins(on_targets, distilled):
             result, fine_tuned = _final_network(on_targets, choose_bits, start, options), True
         else:
@@ -117,18 +137,9 @@ def _runs(
         ]
 
 
-def _integer_fit(start: TrainableNetwork, options: TrainingOptions, default_bits: int = 8) -> Fit:
-    bits = options.activation_bits or default_bits
-    return lambda run, steps: run.fit_integers(start, bits, options.max_weight, steps)
-
-
 def _final_network(
     tuned: ValidatedRun, bits_for: Callable[[ValidatedRun], int], start: TrainableNetwork, options: TrainingOptions
 ) -> TrainableNetwork:
     """Chooses the activation bits, if they are still open, and trains on all the rows."""
-    is_open = options.activation_bits is None and tuned.folds and _has_room_for_12_bits(start, options)
-    return best_refined(tuned.run, _integer_fit(start, options, bits_for(tuned) if is_open else 8))
-
-
-def _has_room_for_12_bits(network: TrainableNetwork, options: TrainingOptions) -> bool:
-    return level_limit(network.shape, 12) >= options.max_weight
+    is_open = options.activation_bits is None and tuned.folds and has_room_for_12_bits(start, options)
+    return best_refined(tuned.run, integer_fit(start, options, bits_for(tuned) if is_open else 8))

@@ -1,4 +1,4 @@
-"""What cross-validation chooses: outlier clipping, the penalty, distillation and activation bits."""
+"""What cross-validation chooses: outlier clipping, the penalty and distillation."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,6 @@ from intnn.train.progressive.validation import (
     cross_validate,
     fold_seeds,
     measurably_less,
-    standard_error,
 )
 
 Norm = Literal["l1", "l2"]
@@ -27,7 +26,6 @@ _FINE_STEPS: dict[Norm, float] = {"l2": 0.5, "l1": 0.25}
 _DEFAULT_L2_POWER = -0.5  # This serves until the penalty is chosen, and where nothing can be validated.
 _LEAST_L2_POWER = -4.5  # Weaker penalties are tried, down to this one, for as long as they help.
 _ENSEMBLE_SIZE = 4  # The mean of several teachers is smoother than any one of them.
-_WORTH_12_BITS = 0.02  # They must remove this share of the squared error.
 _TIE_FACTOR = 1.05  # Validation errors that differ by less than this factor count as equal.
 
 
@@ -107,18 +105,6 @@ def choose_distillation(plain: ValidatedRun, fit: Fit, student: TrainableNetwork
         return plain
     teachers = run.threads.map(lambda spawned: fit_teacher(spawned, student), run.spawn(_ENSEMBLE_SIZE))
     return replace(distilled, run=distilling_from(teachers, run))
-
-
-def choose_bits(validated: ValidatedRun) -> int:
-    """8 activation bits, which are faster, unless the folds' own networks do better with 12.
-
-    Both widths are tried on the same networks, so chance plays little part, and even a small gain in values is real.
-    """
-    fine, coarse = (validated.errors_with_bits(bits).reported for bits in (12, 8))
-    if validated.run.data.classifies:
-        return 12 if measurably_less(fine, coarse, are_error_rates=True) else 8
-    gains = coarse - fine
-    return 12 if gains.mean() > max(_WORTH_12_BITS * coarse.mean(), standard_error(gains)) else 8
 
 
 def penalised(run: TrainingRun, norm: Norm, power: float) -> TrainingRun:

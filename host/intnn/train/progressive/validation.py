@@ -43,6 +43,11 @@ class ValidatedRun:
         """The mean squared validation error. It is infinite if a run diverged."""
         return float(np.fmin(self.errors.squared.mean(), np.inf))
 
+    @property
+    def fold_errors(self) -> Floats:
+        """The mean squared error of each fold."""
+        return np.array([fold.run.errors(fold.network, fold.left_out).squared.mean() for fold in self.folds])
+
     def errors_of(self, networks: Sequence[TrainableNetwork]) -> BlockErrors:
         """The errors of one network for each fold, on the blocks that the fold left out."""
         pairs = zip(self.folds, networks, strict=True)

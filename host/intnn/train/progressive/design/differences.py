@@ -16,14 +16,14 @@ from intnn.model.model import Model
 from intnn.model.ops.dense import Dense
 from intnn.model.rescale import MAX_MULTIPLIER, split_gains
 from intnn.model.scaling import MAX_BITS, InputScaling
-from intnn.train.progressive.combinations import InputMoments, find_combinations
 from intnn.train.progressive.deploy import LEAST_GAIN
+from intnn.train.progressive.design.combinations import InputMoments, find_combinations
 from intnn.train.standard import STRAY_SHARE, Standard
 
 
 @dataclass(frozen=True, eq=False)
 class Differences:
-    """A recoding of the inputs: see design.py. An input becomes a sum of weight * worth * (reading - centre)."""
+    """A recoding of the inputs: see choice.py. An input becomes a sum of weight * worth * (reading - centre)."""
 
     pairs: dict[int, dict[int, int]]  # For each input that gives way to a sum, this pairs inputs with their weights.
     # These are for each input that a sum reads. Inputs in one group have codes of the same worth.

@@ -25,7 +25,7 @@ _MOST_ROWS_FOR_BIAS = 20_000
 
 @dataclass(frozen=True, eq=False)
 class Logarithms:
-    """A recoding of the targets: see design.py."""
+    """A recoding of the targets: see choice.py."""
 
     knees: dict[int, float]  # The keys are the targets' indexes.
 

@@ -12,18 +12,11 @@ from intnn.model.target_curve import from_octaves
 from intnn.progress import Progress
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive.blocks import prepare
-from intnn.train.progressive.logarithms import (
-    LOWEST_QUANTILE,
-    Logarithms,
-    ends_of,
-    in_octaves,
-    knees_of,
-    mean_over_median,
-)
+from intnn.train.progressive.design.learners import CurvedRows, NetworkLearner
+from intnn.train.progressive.design.logarithms import LOWEST_QUANTILE, Logarithms, ends_of, mean_over_median
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.plan import TrainingPlan
 from intnn.train.progressive.run import TrainingRun
-from intnn.train.progressive.tuning import penalised
 from intnn.train.progressive.validation import standard_error
 from intnn.train.threads import ThreadPool
 
@@ -32,7 +25,7 @@ _L2_POWERS = (-2.5, -0.5)  # These are for a target with little noise, and for o
 _JUDGING_SHAPE = (32,)  # It is wide enough to see most structure.
 _MOST_ROWS = 6_000  # A larger table is sampled.
 _FLOOR_QUANTILE = 0.05  # Errors count as shares of at least this quantile of the sizes, so that a target may be 0.
-_MOST_RELATIVE_ERROR = 0.8  # A logarithm must leave no more than this share of the error in per cent.
+_MOST_RELATIVE_ERROR = 0.7  # A logarithm must leave no more than this share of the error in per cent.
 # It may multiply the squared error by the first of these, or by the second if chance can explain the difference.
 _SAME_SQUARED_ERROR, _MOST_SQUARED_ERROR = 1.1, 1.4
 
@@ -81,12 +74,10 @@ def choose_logarithms(dataset: Dataset, options: TrainingOptions, progress: Prog
         return Logarithms({})
     plan = TrainingPlan.for_design(data, options.effort)
     steps = (1 + len(candidates)) * len(_L2_POWERS) * plan.folds * plan.validation_steps
-    # A power law is straight only if its inputs are logarithms too, which their own curves will make them.
-    curved = replace(dataset, inputs=in_octaves(dataset.inputs, knees_of(dataset.inputs, LOWEST_QUANTILE)))
     with ThreadPool(options.threads, progress, "Trying logarithms", steps) as threads:
         fits = _FoldFits(options, plan, threads)
         plain = fits.predictions(dataset)
-        tried = [(each, fit) for each in candidates for fit in fits.predictions(each.apply(curved))]
+        tried = [(each, fit) for each in candidates for fit in fits.predictions(each.apply(dataset))]
     knees = {index: _best_knee(index, dataset.targets[:, index], plain, tried) for index in skewed}
     return Logarithms({index: knee for index, knee in knees.items() if knee})
 
@@ -113,17 +104,20 @@ class _FoldFits:
     def predictions(self, dataset: Dataset) -> list[Reals]:
         """For each penalty, what each row gets from a network that has not seen it. Rows of no fold get NaN."""
         data = prepare(dataset, self.options)[0]
+        # A power law is straight only if its inputs are logarithms too, so they get the curves that they will have.
+        rows = CurvedRows.of(dataset, data)
         blank = TrainableNetwork.blank_for(dataset, replace(self.options, hidden=_JUDGING_SHAPE))
-        plan = self.plan.for_shape(blank.shape)
         predicted = {power: np.full(dataset.targets.shape, np.nan) for power in _L2_POWERS}
 
         def fit(job: tuple[float, int]) -> None:
             power, fold = job
             (blocks, left_out), random = data.fold(fold), np.random.default_rng([self.options.seed, fold])
-            run = penalised(TrainingRun(data, blocks, plan, self.threads, random), "l2", power)
-            outputs = run.outputs(run.fit_floats(blank, plan.validation_steps), left_out).swapaxes(1, 2)
+            run = TrainingRun(data, blocks, self.plan, self.threads, random)
+            learner = NetworkLearner(blank, "l2", power, rows.first_curves)
+            predict = learner.fit(rows.forms, run, self.plan.validation_steps)
+            outputs = predict(rows.forms.only(left_out)).swapaxes(1, 2)
             holds_row = data.targets_and_weights(left_out)[1] > 0
             predicted[power][data.rows_in(left_out)] = data.targets.restore(np.nan_to_num(outputs[holds_row]))
 
-        self.threads.map(fit, list(product(_L2_POWERS, range(plan.folds))))
+        self.threads.map(fit, list(product(_L2_POWERS, range(self.plan.folds))))
         return list(predicted.values())

@@ -1,0 +1,47 @@
+"""Learning the inputs' curves on a transfer set, and keeping only the pieces that are worth their cost."""
+
+import numpy as np
+
+from intnn.train.progressive.blocks import Floats
+from intnn.train.progressive.design.curves import Curves, Polyline
+from intnn.train.progressive.design.transfer import TransferSet, as_student
+from intnn.train.progressive.knots import PIECES
+from intnn.train.progressive.network import TrainableNetwork
+from intnn.train.progressive.run import TrainingRun
+
+_RUNS = 5  # The curves are learnt for this many times as long as a validation run.
+_RATE_SHARE = 1  # There is no noise to follow, so they move as fast as the weights.
+_PRICE_OF_A_PIECE = 0.001  # A piece must remove this share of the squared error.
+_ROWS_BY_CHANCE = 2 * PIECES  # By Akaike's criterion, a curve must remove the error of this many real rows to be real.
+_LEAST_PRICE = 1e-9  # However exact the network is, its codes would hide a smaller gain.
+_NUDGE = 0.1  # Moving a standardised input by this much shows how strongly the outputs follow it.
+_NUDGED_BLOCKS = 128
+
+
+def learn_curves(transfer: TransferSet, blank: TrainableNetwork, run: TrainingRun) -> Curves:
+    """A few pieces for each input that both bends and matters. The others stay straight, and so cost no more."""
+    student, steps = as_student(run.on(transfer.forms.positioned), blank.shape), _RUNS * run.plan.validation_steps
+    [(network, curves)] = run.threads.map(
+        lambda each: each.fit_with_curves(blank, transfer.real.first_curves, _RATE_SHARE, steps), [student]
+    )
+    positioned = transfer.forms.first(_NUDGED_BLOCKS).positioned
+    curved, heights, lines = run.on(curves.read(positioned)), curves.heights.astype(np.float64), {}
+    error = float(curved.errors(network, curved.blocks).squared.mean())
+    price, by_chance = max(_PRICE_OF_A_PIECE * error, _LEAST_PRICE), _ROWS_BY_CHANCE * error / run.data.rows
+    for index, readings in enumerate(transfer.real.knots.readings):
+        weights, nearest_knots = np.zeros(len(readings)), np.rint(positioned.blocks[:, index]).astype(np.intp)
+        np.add.at(weights, nearest_knots, _sensitivities(network, curved, index))
+        if line := Polyline.worth_its_price(readings, heights[index, : len(readings)], weights, price, by_chance):
+            lines[index] = line
+    return Curves(lines)
+
+
+def _sensitivities(network: TrainableNetwork, run: TrainingRun, index: int) -> Floats:
+    """What each row adds to the mean squared error, for each squared unit that this input is off by."""
+    blocks, outputs = run.data.blocks, []
+    column = blocks[:, index].copy()
+    for nudge in (-_NUDGE, _NUDGE):
+        blocks[:, index] = column + nudge
+        outputs.append(run.outputs(network, run.blocks))
+    blocks[:, index] = column
+    return np.square((outputs[1] - outputs[0]) / (2 * _NUDGE)).sum(axis=1) * blocks[:, -1] / len(blocks)

@@ -1,0 +1,109 @@
+"""Curves as a recoding of the inputs, and cutting learnt curves down to the pieces that are worth their cost."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from intnn.data.dataset import Dataset
+from intnn.model.arrays import Reals
+from intnn.model.curve import Curve
+from intnn.model.model import Model
+from intnn.model.scaling import HEADROOM, InputScaling
+from intnn.train.progressive.blocks import Floats
+from intnn.train.standard import Standard
+
+_PIECES_PER_CURVE = 4  # Having a curve at all costs the chip about as much as this many pieces do.
+_SLIGHT_BEND = 0.02  # A straight line explains all but this share of a curve that may only be following noise.
+_LEAST_WEIGHT_SHARE = 0.02  # A knot where few rows lie still counts for this share of the mean, since others may come.
+
+
+@dataclass(frozen=True, eq=False)
+class Polyline:
+    """Its heights span 0 to 1."""
+
+    readings: Reals
+    heights: Reals
+
+    @classmethod
+    def worth_its_price(
+        cls, readings: Reals, heights: Reals, weights: Reals, price: float, by_chance: float
+    ) -> "Polyline | None":
+        """The knots that follow a finer curve best, or None if a straight line serves.
+
+        Missing a knot's height by m adds its weight times m**2 to the network's error, and each piece must remove
+        `price` of that error. Following noise alone could remove `by_chance` of it.
+        """
+        if len(readings) < 3 or not weights.any():
+            return None
+        weights = np.maximum(weights, _LEAST_WEIGHT_SHARE * weights.mean())
+        kept, cost = _cheapest_knots(readings, heights, weights, price)
+        centred = [values - np.average(values, weights=weights) for values in (readings, heights)]
+        (across, both), (_, up) = [[(weights * one * other).sum() for other in centred] for one in centred]
+        if_straight = up - both**2 / across
+        margin = max(_PIECES_PER_CURVE * price, by_chance if if_straight < _SLIGHT_BEND * up else 0)
+        if if_straight <= cost + margin or len(kept) < 3:
+            return None
+        return cls._run_on(readings[kept], heights[kept])
+
+    @classmethod
+    def _run_on(cls, readings: Reals, heights: Reals) -> "Polyline":
+        """Continues past both ends, for readings that are a little out of range."""
+        room = HEADROOM * np.ptp(heights)
+        for end, inner in ((0, 1), (-1, -2)):
+            stretch = room / max(abs(heights[end] - heights[inner]), 2 * room)
+            readings[end] += stretch * (readings[end] - readings[inner])
+            heights[end] += stretch * (heights[end] - heights[inner])
+        return cls(readings, (heights - heights.min()) / np.ptp(heights))
+
+    def at(self, readings: NDArray[np.floating]) -> Reals:
+        return np.interp(readings, self.readings, self.heights)
+
+
+def _cheapest_knots(readings: Reals, heights: Reals, weights: Reals, price: float) -> tuple[list[int], float]:
+    """By dynamic programming, the knots with the least weighted squared misses plus the price of their pieces."""
+    places = np.arange(len(readings))
+    paths, costs = [[0]], [0.0]
+    for end in places[1:]:
+        starts = places[:end, None]
+        slopes = (heights[end] - heights[starts]) / (readings[end] - readings[starts])
+        misses = heights[:end] - heights[starts] - slopes * (readings[:end] - readings[starts])
+        totals = costs + (weights[:end] * np.square(misses) * (places[:end] > starts)).sum(axis=1) + price
+        paths.append([*paths[totals.argmin()], int(end)])
+        costs.append(float(totals.min()))
+    return paths[-1], costs[-1]
+
+
+@dataclass(frozen=True, eq=False)
+class Curves:
+    """A recoding of the inputs: see choice.py."""
+
+    lines: dict[int, Polyline]  # The keys are the inputs' indexes.
+
+    def apply(self, dataset: Dataset) -> Dataset:
+        return replace(dataset, inputs=self.heights(dataset.inputs)) if self.lines else dataset
+
+    def heights(self, rows: Floats) -> Floats:
+        """An input that has no curve keeps its readings."""
+        heights = rows.copy()
+        for index, line in self.lines.items():
+            heights[:, index] = line.at(rows[:, index])
+        return heights
+
+    def fold_into(self, model: Model, dataset: Dataset) -> Model:
+        """From a model that reads the curves' heights, the same model on the readings of `dataset`."""
+        if not self.lines:
+            return model
+        inner, curved = model.scaling, list(self.lines)
+        assert isinstance(inner, InputScaling)
+        standard = Standard.of(dataset.inputs[:, curved])
+        ranges = InputScaling.around(np.array([standard.lows, standard.highs]), inner.bits, share=0)
+        tables = {name: getattr(inner, name).copy() for name in ("exponents", "lows", "highs", "multipliers")}
+        for name, table in tables.items():
+            table[curved] = getattr(ranges, name)
+        curves = []
+        for index, line in self.lines.items():
+            if model.layers[0].weights[:, index].any():
+                codes = inner.unrounded_codes(line.heights[:, None])[:, index]
+                curves.append(Curve.through(index, line.readings, (codes + 1 / 2) / 2**inner.bits))
+        return replace(model, scaling=InputScaling(inner.bits, **tables, curves=tuple(curves)))

@@ -1,0 +1,94 @@
+"""The transfer set: made-up rows, near the real ones, that a teacher labels and a small network then learns from."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from intnn.model.arrays import Reals
+from intnn.train.progressive.blocks import Floats, TrainingData, as_blocks, as_rows, whole_blocks
+from intnn.train.progressive.design.curves import Curves
+from intnn.train.progressive.design.learners import CurvedRows, RowForms
+from intnn.train.progressive.design.teacher import Teacher
+from intnn.train.progressive.knots import Knots
+from intnn.train.progressive.run import Penalty, TrainingRun
+from intnn.train.standard import Standard
+
+# This share of the rows is made by swaps, in which each input has this chance to take another row's value.
+_SWAPPED_SHARE, _SWAP_CHANCE = 0.3, 0.15
+_MOST_JITTER = 0.3  # The other rows move by up to this share of each input's spread, and most by far less.
+_TRUE_SHARE = 0.1  # In a regression, this share of the rows are real ones with their own targets.
+# Where the teacher is seldom wrong, few rows lie near a boundary between classes, and those decide the accuracy. So up
+# to this many more copies, for each usual one, go to the rows that it is in doubt about. Beyond this Brier score its
+# doubts are more and more noise, and get fewer.
+_MOST_COPIES_IN_DOUBT, _SURE_BRIER_SCORE = 3, 0.015
+SCORED_BLOCKS = 512  # These 16,384 rows are enough to compare students by.
+_PENALTY = Penalty(l2=3e-6, l1=2e-6)  # Nothing can overfit, so it only clears away idle weights, which saves cycles.
+_LEAST_NOISE_FOR_PENALTY = 0.003  # With a more exact teacher, even that penalty would spoil the likeness.
+_RATE_FACTOR = 0.4  # A student's runs are long, and a full learning rate would kill many of its ReLUs.
+
+
+@dataclass(frozen=True, eq=False)
+class TransferSet:
+    readings: Floats
+    forms: RowForms
+    real: CurvedRows
+
+    @classmethod
+    def of(cls, teacher: Teacher, table: CurvedRows, run: TrainingRun, count: int) -> "TransferSet":
+        rows, knots = table.forms, table.knots
+        filled, inputs = as_rows(rows.positioned.blocks)[:, -1] > 0, len(knots.readings)
+        real = as_rows(rows.positioned.blocks)[filled]
+        shares = _shares_of_copies(teacher, as_rows(teacher.outputs(rows, run))[filled], run.data.classifies)
+        ends = np.rint(np.cumsum(shares) * whole_blocks(count)).astype(np.intp)
+        originals = real[run.random.permutation(np.repeat(np.arange(len(real)), np.diff(ends, prepend=0)))]
+        is_true = run.random.random((len(originals), 1)) < (0 if run.data.classifies else _TRUE_SHARE)
+        varied = _varied(originals[:, :inputs], real[:, :inputs], knots, run.random)
+        positions = np.where(is_true, originals[:, :inputs], varied)
+        readings, sample_weights = knots.readings_at(positions), originals[:, -1]
+        forms = RowForms(
+            *(
+                replace(run.data.with_rows(columns, sample_weights), noise=teacher.error)
+                for columns in (run.data.inputs.apply(readings), positions)
+            )
+        )
+        targets = np.where(is_true, originals[:, inputs:-1], as_rows(teacher.outputs(forms, run)))
+        forms.straight.blocks[:, inputs:-1] = forms.positioned.blocks[:, inputs:-1] = as_blocks(targets)
+        return cls(readings, forms, table)
+
+    def through(self, curves: Curves) -> TrainingData:
+        """The rows with heights in place of readings, standardised as the real rows' heights are."""
+        straight, curved = self.forms.straight, list(curves.lines)
+        lows, highs = straight.inputs.lows.copy(), straight.inputs.highs.copy()
+        lows[curved], highs[curved] = 0, 1
+        standard = Standard.within(curves.heights(self.real.readings), lows, highs)
+        return straight.standardised_by(standard, curves.heights(self.readings))
+
+
+def as_student(run: TrainingRun, shape: tuple[int, ...]) -> TrainingRun:
+    """The run, which is on a transfer set, with the penalty and the learning rate that suit one."""
+    plan = run.plan.for_shape(shape)
+    return replace(
+        run,
+        plan=replace(plan, learning_rate_factor=plan.learning_rate_factor * _RATE_FACTOR),
+        penalty=_PENALTY.times(min(run.data.noise / _LEAST_NOISE_FOR_PENALTY, 1)),
+    )
+
+
+def _shares_of_copies(teacher: Teacher, outputs: Floats, classifies: bool) -> Reals:
+    """Each real row's share of the transfer set, from the teacher's outputs for it."""
+    copies = np.ones(len(outputs))
+    if classifies:
+        doubts = np.maximum(1 - np.square(outputs).sum(axis=1), 1e-6)
+        sureness = _SURE_BRIER_SCORE / max(teacher.error, _SURE_BRIER_SCORE)
+        copies += _MOST_COPIES_IN_DOUBT * sureness * doubts / doubts.mean()
+    return copies / copies.sum()
+
+
+def _varied(originals: Floats, real: Floats, knots: Knots, random: np.random.Generator) -> Floats:
+    """Swaps show the teacher's answer when one input changes by itself, and jitter fills the gaps between the rows."""
+    donors = real[random.integers(len(real), size=len(originals))]
+    swapped = np.where(random.random(originals.shape, np.float32) < _SWAP_CHANCE, donors, originals)
+    sizes = _MOST_JITTER * np.square(random.random((len(originals), 1), np.float32)) * real.std(axis=0)
+    jittered = (originals + sizes * random.standard_normal(originals.shape, np.float32)).clip(0, knots.last_positions)
+    jittered[:, knots.discrete] = np.rint(jittered[:, knots.discrete])
+    return np.where(random.random((len(originals), 1)) < _SWAPPED_SHARE, swapped, jittered)

@@ -1,0 +1,81 @@
+"""scikit-learn's ensembles of trees, as teachers and as a mark to compare a network with.
+
+They take most of a second to import, which quick effort should not pay, so import this module only to use it.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
+from threadpoolctl import ThreadpoolController
+
+from intnn.model.arrays import Reals
+
+# Half the usual rounds, of small trees that each see half of the inputs, teach as well in a third of the time.
+_QUICK_BOOSTING = {
+    "max_iter": 50,
+    "learning_rate": 0.2,
+    "max_leaf_nodes": 12,
+    "min_samples_leaf": 8,
+    "max_features": 0.5,
+}
+_FOREST = {"n_estimators": 40, "max_features": 0.5}
+# OpenMP's threads spin, and so crawl on a busy computer. It is looked up only once, because a thread that looks for
+# libraries while another loads one can deadlock.
+_OPENMP = ThreadpoolController().select(user_api="openmp")
+
+# This gives each row's probabilities or values.
+FittedTrees = Callable[[NDArray[np.float32]], Reals]
+
+
+class TreeExamples(NamedTuple):
+    inputs: NDArray[np.float32]
+    targets: NDArray[Any]  # As in a Dataset, this holds a class for each row, or a row of values.
+    output_count: int
+    sample_weights: NDArray[Any] | None
+
+
+def fit_boosting(examples: TreeExamples, seed: int, **settings: float) -> FittedTrees:
+    inputs, targets, _, sample_weights = examples
+    kind = HistGradientBoostingClassifier if targets.ndim == 1 else HistGradientBoostingRegressor
+    with _OPENMP.limit(limits=1):
+        # Early stopping would set rows aside, and fail on a class that has only one.
+        fitted = [
+            kind(random_state=seed, early_stopping=False, **settings).fit(inputs, column, sample_weights)
+            for column in np.atleast_2d(targets.T)
+        ]
+
+    def outputs(rows: NDArray[np.float32]) -> Reals:
+        with _OPENMP.limit(limits=1):
+            return np.column_stack([_outputs(each, rows, examples) for each in fitted])
+
+    return outputs
+
+
+def fit_quick_boosting(examples: TreeExamples, seed: int) -> FittedTrees:
+    return fit_boosting(examples, seed, **_QUICK_BOOSTING)
+
+
+def fit_forest(examples: TreeExamples, seed: int) -> FittedTrees:
+    """Extremely randomised trees, whose mean is smoother than a random forest's and so easier to learn from."""
+    inputs, targets, _, sample_weights = examples
+    kind = ExtraTreesClassifier if targets.ndim == 1 else ExtraTreesRegressor
+    fitted = kind(random_state=seed, **_FOREST).fit(
+        inputs, targets.ravel() if targets.shape[1:] == (1,) else targets, sample_weights
+    )
+    return lambda rows: _outputs(fitted, rows, examples)
+
+
+def _outputs(fitted: Any, rows: NDArray[np.float32], examples: TreeExamples) -> Reals:
+    if examples.targets.ndim == 2:
+        return fitted.predict(rows).reshape(len(rows), -1)
+    probabilities = np.zeros((len(rows), examples.output_count))
+    probabilities[:, fitted.classes_] = fitted.predict_proba(rows)[:, : len(fitted.classes_)]
+    return probabilities
