@@ -8,7 +8,7 @@ import pytest
 from intnn import Model
 from intnn.bench.gates import Gates
 from intnn.bench.run import BenchOptions, bench
-from intnn.search import candidates, costing, survey, widths
+from intnn.search import candidates, costing, strategy, survey, widths
 from intnn.search.costing import BoardBudget
 from intnn.search.ranking import rank_features
 from intnn.train.examples import load
@@ -57,6 +57,20 @@ def test_export_takes_the_winner_of_a_tight_search(cli, memory):
     found = cli(SEARCH, "m.json", limit).json
     assert found["winner"][memory] < least
     assert cli("export m.json --board cortex-m0 -o firmware", limit).status == 0
+
+
+def test_a_winner_that_outgrows_the_budget_is_made_narrower(cli, monkeypatch):
+    confirmed, offered = BoardBudget.confirmed, []
+
+    def refusing_the_first(budget, model):
+        offered.append(model.shape[1])
+        return confirmed(budget, model) if len(offered) > 1 else None
+
+    monkeypatch.setattr(BoardBudget, "confirmed", refusing_the_first)
+    monkeypatch.setattr(strategy, "_winner", lambda _, surveyed, __: next(it for it in surveyed if it.hidden == (4,)))
+    monkeypatch.setattr(widths, "WIDTHS", (2, 4))
+    assert cli(SEARCH, "m.json").json["model"]["shape"][1] == 3
+    assert offered == [4, 3]
 
 
 def test_only_the_winner_is_built(cli, monkeypatch):
@@ -148,15 +162,15 @@ def test_where_instructions_are_counted_each_candidate_is_run():
 
 
 def test_it_resumes_without_training_again(cli, monkeypatch):
-    fit, fitted, allowed = candidates.fit, [], 2
+    fit, fitted, allowed = candidates.fit_designed, [], 2
 
-    def counted(dataset, options):
+    def counted(dataset, design, options, progress):
         if len(fitted) == allowed:
             raise KeyboardInterrupt
         fitted.append((len(dataset), options))
-        return fit(dataset, options)
+        return fit(dataset, design, options, progress)
 
-    monkeypatch.setattr(candidates, "fit", counted)
+    monkeypatch.setattr(candidates, "fit_designed", counted)
     assert cli(SEARCH, "m.json").status == 130
     allowed = None
     assert cli(SEARCH, "m.json").status == 0

@@ -3,20 +3,23 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from intnn.data.dataset import Dataset
 from intnn.model.arrays import Reals
 from intnn.model.model import Model
+from intnn.progress import no_progress
 from intnn.search.costing import Price
-from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive.design.choice import NetworkDesign
+from intnn.train.progressive.trainer import fit_designed
 
 
 @dataclass(frozen=True)
 class Recipe:
     features: tuple[int, ...]  # These are the indexes of those that it reads, among the table's.
     options: TrainingOptions
-    recoded: bool = False  # If set, it has the curves or the differences of the design, which is chosen only once.
+    recoded: bool = False  # If set, it has the curves or the differences that `train` would give it.
 
     def with_options(self, **changes: Any) -> "Recipe":
         return replace(self, options=replace(self.options, **changes))
@@ -61,9 +64,9 @@ class Candidate:
         }
 
 
-def train_to_json(dataset: Dataset, design: NetworkDesign | None, recipe: Recipe) -> str:
+def train_to_json(dataset: Dataset, design: NetworkDesign, recipe: Recipe) -> str:
     """The model is returned as text, so that it can come from a cluster or a checkpoint."""
-    rows = recipe.rows_of(dataset)
-    if not (design and recipe.recoded):
-        return fit(rows, recipe.options).to_json()
-    return design.model_of(rows, lambda recoded: fit(recoded, recipe.options)).to_json()
+    if not recipe.recoded:
+        spans = dataset.feature_spans
+        design = design.on_plain(np.r_[tuple(spans[feature] for feature in recipe.features)])
+    return fit_designed(recipe.rows_of(dataset), design, recipe.options, no_progress).to_json()

@@ -1,6 +1,6 @@
 """A search from end to end, and which candidate wins. Held-out rows play no part in it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -16,12 +16,12 @@ from intnn.search.candidates import Candidate, Recipe, train_to_json
 from intnn.search.costing import BoardBudget
 from intnn.search.survey import Survey
 from intnn.search.trials import Trials
-from intnn.search.widths import Family, WidthSearch, find_widest, fitting
+from intnn.search.widths import Family, WidthSearch, a_little_narrower, find_widest, fitting
 from intnn.train.checks import check_dataset
 from intnn.train.examples import SplitTable
 from intnn.train.options import Effort, TrainingOptions
 from intnn.train.preparing import Examples, with_menus
-from intnn.train.progressive.design.choice import choose_design
+from intnn.train.progressive.design.choice import NetworkDesign, choose_design
 
 VALIDATION_SHARE = 0.2
 _FINALISTS = 2  # Quick training ranks families only roughly, so the best of this many are trained again at full effort.
@@ -32,7 +32,7 @@ class SearchResult:
     candidates: tuple[Candidate, ...]  # in the order tried
     winner: Candidate
     is_usual: bool  # Whether the winner is the model that `train` makes.
-    model: Model  # This is the winner trained again with the validation rows too, if it still fits then.
+    model: Model  # This is the winner trained again with the validation rows too, if that still fits.
     run: Run
     validation_rows: int
     table: SplitTable  # It has only the columns that the model reads.
@@ -57,17 +57,14 @@ def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, ru
         raise InputError("the training rows, or their groups, are too few to set some aside and choose on")
     training, validation = table.for_validation(held)
     columns = len(training.schema.features)
-    if menus:
-        design, usual = None, Recipe(tuple(menus[0]), replace(options, hidden=hidden))
-    else:
-        check_dataset(training)
-        design = choose_design(training, options.with_design(), runner.progress)
-        usual = Recipe(tuple(range(columns)), replace(options, hidden=design.hidden), bool(design.recodings))
+    check_dataset(training)
+    design = NetworkDesign(hidden) if menus else choose_design(training, options.with_design(), runner.progress)
+    usual = _recipe_for(design, menus[0] if menus else range(columns), options)
 
     trials = Trials(table, training, validation, design, budget, runner)
     Survey(trials, usual.with_options(effort="quick")).run(menus)
     for winner in _in_order_of_merit(trials, usual):
-        for model, is_usual in _versions_to_save(trials, winner, usual):
+        for model, is_usual in _versions_to_save(trials, winner, usual, redesigns=not menus):
             if run := budget.confirmed(model):
                 kept, tried = table.with_features(winner.recipe.features), tuple(trials.tried.values())
                 saved = kept.recorded_in(model)
@@ -75,17 +72,23 @@ def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, ru
     raise _nothing_fits(trials.tried.values())
 
 
-def _versions_to_save(trials: Trials, winner: Candidate, usual: Recipe) -> Iterator[tuple[Model, bool]]:
+def _recipe_for(design: NetworkDesign, features: Sequence[int], options: TrainingOptions) -> Recipe:
+    return Recipe(tuple(features), replace(options, hidden=design.hidden), design.recodes_inputs)
+
+
+def _versions_to_save(
+    trials: Trials, winner: Candidate, usual: Recipe, redesigns: bool
+) -> Iterator[tuple[Model, bool]]:
     """Yields models from the best down, each with whether it is the very one that `train` makes."""
-
-    def on_all_rows(recipe: Recipe) -> Model:
-        [text] = trials.runner.map("The winner", partial(train_to_json, trials.table.to_fit, trials.design), [recipe])
-        return trials.table.completed(Model.from_json(text))
-
-    recipe = winner.recipe.with_options(effort=usual.options.effort)
-    if recipe == usual and trials.design:
-        yield on_all_rows(Recipe(usual.features, usual.options.with_design())), True
-    yield on_all_rows(recipe), False
+    rows, runner, design = trials.table.to_fit, trials.runner, trials.design
+    chosen = winner.recipe.with_options(effort=usual.options.effort)
+    # A student learns only from its teacher, so that is what must see the validation rows.
+    if redesigns and (chosen == usual or design.transfer):
+        design = choose_design(rows, usual.options.with_design(), runner.progress)
+    as_by_train = _recipe_for(design, usual.features, usual.options) if redesigns and chosen == usual else None
+    for recipe in dict.fromkeys(filter(None, (as_by_train, chosen, a_little_narrower(chosen)))):
+        [text] = runner.map("The winner", partial(train_to_json, rows, design), [recipe])
+        yield trials.table.completed(Model.from_json(text)), recipe == as_by_train
     yield winner.model, False
 
 
@@ -113,6 +116,8 @@ def _winner(trials: Trials, surveyed: list[Candidate], usual: Recipe) -> Candida
 
 def _retrained(trials: Trials, leaders: list[Candidate], effort: Effort) -> list[Candidate]:
     """Longer training changes the cost a little, so a network that no longer fits gives way to a narrower one."""
+    if trials.design.transfer:  # Students of one teacher are ranked well enough by quick training.
+        return leaders
     retrained = trials.run("Finalists", [leader.recipe.with_options(effort=effort) for leader in leaders])
     too_wide = [candidate for candidate in retrained if candidate.hidden and not candidate.fits]
     searches = [WidthSearch(Family.of(each.recipe), each.hidden[0], each.hidden[0]) for each in too_wide]

@@ -23,7 +23,7 @@ class Trials:
     table: SplitTable
     training: Dataset
     validation: Dataset
-    design: NetworkDesign | None  # Recordings have none, since their features need no recoding.
+    design: NetworkDesign  # All the candidates share its recodings and its teacher, which saw no validation row.
     budget: BoardBudget
     runner: Runner
     tried: dict[Recipe, Candidate] = field(default_factory=dict)  # They are in the order tried.

@@ -62,3 +62,9 @@ def fitting(trials: Trials, family: Family) -> list[Candidate]:
 def widest(trials: Trials, family: Family) -> int:
     """It is 0 if none fits."""
     return max((candidate.hidden[0] for candidate in fitting(trials, family)), default=0)
+
+
+def a_little_narrower(recipe: Recipe) -> Recipe | None:
+    """By an eighth, which is more than training again changes the cost. It is None where that would leave too few."""
+    hidden = tuple(width * 7 // 8 for width in recipe.options.hidden)
+    return recipe.with_options(hidden=hidden) if hidden and min(hidden) >= WIDTHS[0] else None

@@ -1,7 +1,7 @@
 """A data set in the form that the training step reads: standardised, weighted, and dealt into blocks and folds."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,6 +98,14 @@ class TrainingData:
             [inputs[self.layout.places].swapaxes(1, 2), self.blocks[:, len(self.lows) :]], axis=1, out=blocks
         )
         return replace(self, blocks=blocks)
+
+    def with_only(self, inputs: Indexes) -> "TrainingData":
+        """The same rows with only the inputs that have these indexes."""
+        columns = np.r_[inputs, len(self.lows) : self.blocks.shape[1]]
+        blocks = zeroed_blocks(len(self.blocks), len(columns), self.blocks.shape[2])
+        np.take(self.blocks, columns, axis=1, out=blocks)
+        standard = Standard(*(each[inputs] for each in astuple(self.inputs)))
+        return replace(self, blocks=blocks, inputs=standard, lows=self.lows[inputs], spans=self.spans[inputs])
 
 
 def prepare(dataset: Dataset, options: TrainingOptions, last_activation: Activation = "linear") -> list[TrainingData]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from intnn.data.dataset import Dataset
+from intnn.data.dataset import Dataset, Indexes
 from intnn.model.model import Model
 from intnn.progress import Progress
 from intnn.train.options import TrainingOptions
@@ -14,6 +14,7 @@ from intnn.train.progressive.blocks import TrainingData, prepare
 from intnn.train.progressive.design.differences import Differences
 from intnn.train.progressive.design.ensemble import choose_ensemble
 from intnn.train.progressive.design.learners import CurvedRows
+from intnn.train.progressive.design.logarithms import Logarithms
 from intnn.train.progressive.design.students import StudentTrials
 from intnn.train.progressive.design.targets import choose_logarithms
 from intnn.train.progressive.design.teacher import Teacher
@@ -52,6 +53,16 @@ class NetworkDesign(NamedTuple):
     hidden: Hidden
     recodings: tuple[Recoding, ...] = ()  # They are applied in this order.
     transfer: TrainingData | None = None  # If there is one, the network learns from it. It is recoded already.
+    plain_transfer: TrainingData | None = None  # This is the same set on the readings as they are.
+
+    @property
+    def recodes_inputs(self) -> bool:
+        return not all(isinstance(recoding, Logarithms) for recoding in self.recodings)
+
+    def on_plain(self, inputs: Indexes) -> "NetworkDesign":
+        """For a cheaper network, which reads only these inputs, with no curves or differences."""
+        of_targets = tuple(recoding for recoding in self.recodings if isinstance(recoding, Logarithms))
+        return NetworkDesign(self.hidden, of_targets, self.plain_transfer and self.plain_transfer.with_only(inputs))
 
     def after(self, recoding: Recoding) -> "NetworkDesign":
         return self._replace(recodings=(recoding, *self.recodings))
@@ -93,8 +104,8 @@ def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Pro
                 differences = Differences({})
         design = trials.distil(dataset, run, differences.touched) if distils else NetworkDesign(options.hidden)
     if design.transfer and design.transfer.rows < _LEAST_COPIES * rows:
-        design = design._replace(transfer=None)
-    return design.after(differences) if differences.pairs else design
+        design = design._replace(transfer=None, plain_transfer=None)
+    return design.after(differences)._replace(plain_transfer=None) if differences.pairs else design
 
 
 def _can_recode(dataset: Dataset, options: TrainingOptions) -> bool:
@@ -134,7 +145,8 @@ class _DesignTrials:
         teacher = Teacher.fit(ensemble, table.forms, run)
         transfer = TransferSet.of(teacher, table, run, transfer_rows(run.data, options.effort))
         student = StudentTrials(transfer, run, options).choose(self._candidates(run))
-        return NetworkDesign(student.blank.shape[1:-1], (student.curves,) if student.curves.lines else (), student.rows)
+        recodings = (student.curves,) if student.curves.lines else ()
+        return NetworkDesign(student.blank.shape[1:-1], recodings, student.rows, transfer.forms.straight)
 
     def _candidates(self, run: TrainingRun) -> list[TrainableNetwork]:
         if not self.options.auto_shape:
