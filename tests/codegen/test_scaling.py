@@ -72,6 +72,7 @@ def test_the_fpu_gives_the_same_codes_in_every_mode():
     models = {
         "looped": model_with(WIDE_RANGES + WIDE_RANGES[:2], 8),
         "halves": model_with(WIDE_RANGES[::-1], 12),
+        "one": model_with([(-7, 2)], 12),
         "alike": model_with([(-3, 4)] * 16, 8),
         "positive": model_with([(0, 1), (0, 3e-34), (15, 40)], 8),
     }
@@ -93,7 +94,7 @@ def test_a_build_without_the_fpu_gets_integer_code(tmp_path):
     check_calls(str(board), files, [("m_scale_floats", readings, model.quantize(readings))])
 
 
-@pytest.mark.parametrize("inputs", [24, 30, 32, 200])
-def test_a_float_takes_at_most_15_cycles_with_an_fpu(inputs):
-    scaling = model_with(np.resize(WIDE_RANGES, (inputs, 2)), 8).scaling
+@pytest.mark.parametrize(("inputs", "bits"), [(24, 8), (30, 8), (32, 8), (200, 8), (32, 12), (200, 12)])
+def test_a_float_takes_at_most_15_cycles_with_an_fpu(inputs, bits):
+    scaling = model_with(np.resize(WIDE_RANGES, (inputs, 2)), bits).scaling
     assert tuned_scaling(scaling, CodeOptions(core=CORES["cortex-m4"]).timing)["scale_floats"].cycles <= 15 * inputs

@@ -15,7 +15,7 @@ from intnn.codegen.assembly.encoding import greatest_offset
 from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.memory import Cursor
 from intnn.codegen.assembly.operands import Address, Pooled, Register
-from intnn.codegen.assembly.registers import LOW, in_order
+from intnn.codegen.assembly.registers import ALL, LOW, in_order
 from intnn.model.arrays import Integers
 
 _MOST_SINGLE_LOADS = 4  # Past this, the code that a load of several registers saves is worth its extra cycle.
@@ -85,12 +85,12 @@ class Constants:
         for word, register in zip(self.feed(values[:, direct:]), registers[direct:], strict=True):
             self._code.emit("mov", register, word)
 
-    def feed(self, words: Integers) -> Iterator[Register]:
-        """Yields a register with each column in turn, loading as many at once as there are spare registers."""
+    def feed(self, words: Integers, most: int = len(ALL)) -> Iterator[Register]:
+        """Yields a register with each column in turn. It loads up to `most` at once, if so many registers are spare."""
         count, registers = words.shape[1], self._code.registers
         if not count:
             return
-        loads = ceil(count / max(registers.spare, 1))
+        loads = ceil(count / min(max(registers.spare, 1), most))
         batch = in_order(registers.take(LOW) for _ in range(ceil(count / loads)))
         for start in range(0, count, len(batch)):
             self.load_words(batch[: count - start], words[:, start : start + len(batch)])

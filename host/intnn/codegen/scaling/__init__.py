@@ -1,5 +1,7 @@
 """Input scaling in assembly. A reading in range runs straight through; any other branches aside to be clamped."""
 
+from collections.abc import Sequence
+
 from intnn.codegen.assembly.function import Function, join
 from intnn.codegen.scaling.curves import CurveScaler, FloatCurveScaler, IntegerCurveScaler
 from intnn.codegen.scaling.floats import FloatScaler, Thumb1FloatScaler
@@ -18,15 +20,18 @@ def tuned_scaling(scaling: InputScaling, timing: Timing) -> dict[str, Function]:
     if scaling.tables["exponents"].min() < _LEAST_EXPONENT:
         return {}
 
-    def function(straight: type[Scaler], curved: type[CurveScaler]) -> Function:
-        fragments = [straight(scaling, timing).write()] if scaling.straight_runs else []
+    def function(straight: Sequence[Scaler], curved: type[CurveScaler]) -> Function:
+        fragments = []
+        if scaling.straight_runs:  # The cost of each includes the registers that it must save.
+            fragments.append(min((it.write() for it in straight), key=lambda fragment: join([fragment]).cycles))
         if scaling.curves:
             sharing = (True, False) if len(scaling.curves) <= _MOST_CURVES_WRITTEN_OUT else (True,)
             ways = [curved(scaling, timing, shares).write() for shares in sharing]
             fragments.append(min(ways, key=lambda fragment: fragment.cycles))
         return join(fragments)
 
-    floats = function(FloatScaler if timing.core.shifts_operands else Thumb1FloatScaler, FloatCurveScaler)
+    without_fpu = FloatScaler if timing.core.shifts_operands else Thumb1FloatScaler
+    floats = function([without_fpu(scaling, timing)], FloatCurveScaler)
     if scaling.straight_runs and FpuScaler.suits(scaling, timing.core):
-        floats = function(FpuScaler, FloatCurveScaler).or_without_fpu(floats)
-    return {"scale_floats": floats, "scale_integers": function(IntegerScaler, IntegerCurveScaler)}
+        floats = function(FpuScaler.variants(scaling, timing), FloatCurveScaler).or_without_fpu(floats)
+    return {"scale_floats": floats, "scale_integers": function([IntegerScaler(scaling, timing)], IntegerCurveScaler)}

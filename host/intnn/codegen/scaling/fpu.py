@@ -21,6 +21,7 @@ from intnn.codegen.assembly.registers import FLOAT_STATUS
 from intnn.codegen.scaling.levels import EXPONENT_BIAS
 from intnn.codegen.scaling.scaler import Scaler
 from intnn.cores.core import Core
+from intnn.cores.timing import Timing
 from intnn.model.arrays import INT32_MAX, Integers
 from intnn.model.scaling import InputScaling
 
@@ -30,11 +31,19 @@ _FRACTION_BITS = 23
 _MOST_FIXED_POINT_BITS = 32  # VCVT can multiply by up to this power of two as it converts.
 _INVALID_OPERATION = 1  # This is that flag's bit in the status register.
 _DOUBLED_INFINITY = 0xFF000000  # A float's bits, shifted left to drop the sign, are above this only for NaN.
-_READINGS_PER_LOAD = 2  # The constants of more would take registers that cost more to save than they gain.
+_LOADED_AT_ONCE = (5, 3, 2)  # Longer loads of constants are quicker, but their registers must be saved first.
 
 
 class FpuScaler(Scaler):
     """SMMULR multiplies, rounds and shifts at once and cannot overflow, so the codes are clamped and not the levels."""
+
+    def __init__(self, scaling: InputScaling, timing: Timing, loaded_at_once: int) -> None:
+        super().__init__(scaling, timing)
+        self._loaded_at_once = loaded_at_once
+
+    @classmethod
+    def variants(cls, scaling: InputScaling, timing: Timing) -> list[Scaler]:
+        return [cls(scaling, timing, count) for count in _LOADED_AT_ONCE]
 
     @staticmethod
     def suits(scaling: InputScaling, core: Core) -> bool:
@@ -67,25 +76,24 @@ class FpuScaler(Scaler):
 
     def _word_of_codes(self, inputs: Integers, levels: Sequence[Register]) -> Register:
         code, scaling, lane_bits = self.code, self.scaling, 8 * self.code_bytes
-        pairs = np.column_stack([scaling.lows, _multipliers_for_top_word(scaling)])[inputs]
-        word, other = self.take(2)
-        loaded: list[Register] = []
+        columns = np.column_stack([scaling.lows, _multipliers_for_top_word(scaling)])[inputs].reshape(len(inputs), -1)
+        tops = ((scaling.highs - scaling.lows) * scaling.multipliers + scaling.half)[inputs] >> scaling.shift
+        if tops.min() < scaling.top:
+            columns = np.column_stack([columns, tops @ (1 << lane_bits * np.arange(tops.shape[1]))])
+        word, *others = self.take(min(inputs.shape[1], 2))
+        constants = self.constants.feed(columns, self._loaded_at_once)
         for lane, level in enumerate(levels[: inputs.shape[1]]):
-            loaded = loaded or self.load_constants(pairs[:, lane : lane + _READINGS_PER_LOAD].reshape(len(pairs), -1))
-            (low, multiplier, *loaded), value = loaded, other if lane else word
-            code.emit("vmov", value, level)
-            code.emit("qsub", value, value, low)
-            code.emit("smmulr", value, value, multiplier)
+            code.emit("vmov", value := others[0] if lane else word, level)
+            code.emit("qsub", value, value, next(constants))
+            code.emit("smmulr", value, value, next(constants))
             code.emit("usat", value, scaling.bits, value)
             if lane:
                 code.emit("orr", word, word, shifted(value, "lsl", lane * lane_bits))
-            code.registers.release(low, multiplier)
-        tops = ((scaling.highs - scaling.lows) * scaling.multipliers + scaling.half)[inputs] >> scaling.shift
-        if tops.min() < scaling.top:  # Taking off each code's excess over its own top leaves the lesser of the two.
-            self.constants.load_words([other], (tops << lane_bits * np.arange(tops.shape[1])).sum(1, keepdims=True))
-            code.emit(f"uqsub{lane_bits}", other, word, other)
-            code.subtract(word, other)
-        code.registers.release(other)
+        # Only the tops can be left. Taking off each code's excess over its own top leaves the lesser of the two.
+        for limits in constants:
+            code.emit(f"uqsub{lane_bits}", limits, word, limits)
+            code.subtract(word, limits)
+        code.registers.release(*others)
         return word
 
     def _store(self, word: Register, offset: int, size: int) -> None:
