@@ -7,7 +7,7 @@ names input i by the number i, and the product by PRODUCT.
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property, lru_cache
 from typing import ClassVar, NamedTuple
 
@@ -30,8 +30,24 @@ class ChainStep(NamedTuple):
     sources: tuple[int, ...]
     number: int = 0
 
+    @property
+    def is_wide(self) -> bool:
+        """Whether it takes 32 bits in Thumb-2 even on low registers."""
+        return len(self.sources) == 2 and (self.number > 0 or self.mnemonic == "mul")
+
 
 AdditionChain = tuple[ChainStep, ...]
+
+
+class Route(NamedTuple):
+    """A way to reach a goal from what the product holds."""
+
+    cycles: int
+    wide_instructions: int  # This counts those of its uses that the sign decides, too.
+    cycles_afresh: int
+    negated: bool  # Whether the product ends up as minus the goal.
+    goal: int
+    chain: AdditionChain
 
 
 class SignedPower(NamedTuple):
@@ -53,6 +69,10 @@ def signed_powers(goal: int) -> tuple[SignedPower, ...]:
     return tuple(sorted(found))
 
 
+def has_both_signs(goal: int) -> bool:
+    return len({power.negative for power in signed_powers(goal)}) == 2
+
+
 class ChainFinder(ABC):
     multiply: ClassVar[str]
     shifts: ClassVar[tuple[int, ...]]  # An addition may shift its last operand by any of these.
@@ -60,19 +80,41 @@ class ChainFinder(ABC):
     def __init__(self, multiply_cycles: int, inputs: int) -> None:
         self._multiply_cycles, self._inputs = multiply_cycles, inputs
         self.find = lru_cache(maxsize=1 << 16)(self._find)
+        self._route_to = lru_cache(maxsize=1 << 16)(self._route)
         self._neighbours = lru_cache(maxsize=1 << 12)(lambda held: dict(self._steps_from(held)) if held else {})
 
-    def nearest(self, held: int, goals: Collection[int]) -> int:
-        """Of the goals that are quickest to reach, gives the one that would be dearest to start afresh."""
-        if len(goals) == 1:
-            return next(iter(goals))
-        return min(goals, key=lambda goal: (self.find(held, goal)[0], -self.find(0, goal)[0]))
+    def tour(self, goals: Mapping[int, int | None]) -> list[Route]:
+        """Visits every goal, and each time takes one that is quickest to reach.
+
+        With each goal comes how many more of its uses are wide if it is negated, or None if it may not be. Preferring
+        short code can leave a sum of several inputs out of reach, so the dearest goals are then tried first.
+        """
+        tours = [self._tour(goals, lambda it: (it.cycles, it.wide_instructions, -it.cycles_afresh))]
+        if self._inputs > 1 and any(route.cycles > 1 for route in tours[0]):
+            tours.append(self._tour(goals, lambda it: (it.cycles, -it.cycles_afresh, it.wide_instructions)))
+        return min(tours, key=lambda tour: sum(route.cycles for route in tour))
+
+    def _tour(self, goals: Mapping[int, int | None], preference: Callable[[Route], tuple[int, ...]]) -> list[Route]:
+        left, held, routes = dict(goals), 0, []
+        while left:
+            routes.append(route := min((self._route_to(held, *item) for item in left.items()), key=preference))
+            held = -route.goal if route.negated else route.goal
+            del left[route.goal]
+        return routes
+
+    def _route(self, held: int, goal: int, widened: int | None) -> Route:
+        afresh, routes = self.find(0, goal)[0], []
+        for negated in (False, True) if widened is not None and has_both_signs(goal) else (False,):
+            cycles, chain = self.find(held, -goal if negated else goal)
+            wide = sum(step.is_wide for step in chain) + negated * (widened or 0) - min(widened or 0, 0)
+            routes.append(Route(cycles, wide, afresh, negated, goal, chain))
+        return min(routes)
 
     def _find(self, held: int, goal: int) -> tuple[int, AdditionChain]:
         """The cycles and the chain, from a product that holds `held`, or from nothing if that is 0."""
         afresh = self._from_nothing(goal)
         chains = [afresh, *self._shortcuts(held, goal, len(afresh))]
-        cycles, chain = min((len(chain), chain) for chain in chains)
+        cycles, _, chain = min((len(chain), sum(step.is_wide for step in chain), chain) for chain in chains)
         if 0 < goal < 256 and 1 + self._multiply_cycles < cycles:
             return 1 + self._multiply_cycles, (ChainStep("movs", (), goal), ChainStep(self.multiply, (0, PRODUCT)))
         return cycles, chain
@@ -103,11 +145,11 @@ class ChainFinder(ABC):
                 of_held = sum(factor for source, factor in terms if source == PRODUCT)
                 of_inputs = sum(factor << STRIDE * source for source, factor in terms if source != PRODUCT)
                 found.append((ChainStep(mnemonic, sources, shift), of_held, of_inputs))
-        return found
+        return sorted(found, key=lambda it: not it[0].is_wide)  # Of two steps to one value, the later is kept.
 
 
 class _ByShiftedTerms(ChainFinder):
-    """For cores that shift an operand for free. A goal must be positive, and have a power with no shift."""
+    """For cores that shift an operand for free. A goal must have a positive power, and a power with no shift."""
 
     multiply, shifts = "mul", _SHIFTS
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from intnn.codegen.assembly.encoding import WORD_MASK
 from intnn.codegen.assembly.operands import Pooled, Register, Shift
+from intnn.codegen.assembly.registers import LOW
 from intnn.codegen.assembly.steps import Steps
 from intnn.codegen.kernels.chains import STRIDE, chain_finder, chain_instructions, signed_powers
 
@@ -32,17 +33,20 @@ def add_terms(code: Steps, inputs: Sequence[Register], terms: Iterable[tuple[Reg
     with code.registers.temporary() as product:
         if len(inputs) == 1 and core.halfword_multiply:
             _multiply_unshared(code, inputs[0], product, uses)
-        finder, held, sources = chain_finder(code.timing, len(inputs)), 0, tuple(inputs)
-        while uses:
-            goal = finder.nearest(held, uses)
-            code.place(chain_instructions(finder.find(held, goal)[1], sources, product, code.instruction_set))
-            _add(code, product, uses.pop(goal))
-            held = goal
+        widened = {goal: _widened_by_negating(own) if core.shifts_operands else None for goal, own in uses.items()}
+        for route in chain_finder(code.timing, len(inputs)).tour(widened):
+            code.place(chain_instructions(route.chain, tuple(inputs), product, code.instruction_set))
+            _add(code, product, uses[route.goal], route.negated)
 
 
-def _add(code: Steps, product: Register, uses: Iterable[_ProductUse]) -> None:
+def _widened_by_negating(uses: Iterable[_ProductUse]) -> int:
+    """Thumb-2 adds to a high register in 16 bits, but needs 32 to subtract. Behind slow flash, bytes are time."""
+    return sum(-1 if use.subtract else 1 for use in uses if not use.shift.bits and use.accumulator not in LOW)
+
+
+def _add(code: Steps, product: Register, uses: Iterable[_ProductUse], negated: bool = False) -> None:
     for accumulator, shift, subtract in uses:
-        if subtract:
+        if subtract != negated:
             code.subtract(accumulator, product, shift)
         else:
             code.add(accumulator, product, shift)
@@ -62,6 +66,10 @@ def _multiply_unshared(code: Steps, factor: Register, spare: Register, uses: _Us
             other, other_weight = weights.pop()
             code.emit_load("ldr", spare, Pooled((other_weight << 16 | weight & 0xFFFF) & WORD_MASK))
             code.emit("smlatb", other, spare, factor, other)
+        elif weight < 0 and code.timing.core.simd:  # A negative constant would take a wide instruction.
+            code.constant(spare, -weight)
+            code.emit("mls", accumulator, spare, factor, accumulator)
+            continue
         else:
             code.constant(spare, weight)
         code.emit("smlabb", accumulator, spare, factor, accumulator)

@@ -17,6 +17,7 @@ from intnn.codegen.kernels.columns import add_terms
 from intnn.codegen.kernels.epilogue import Sum, finish
 from intnn.codegen.kernels.lanes import Lanes, fits_a_lane, lane_terms
 from intnn.codegen.kernels.task import COUNTER_SLOT, POINTER_SLOT, LayerTask
+from intnn.codegen.requantization.form import BYTE_OFFSET
 from intnn.cores.core import Core
 from intnn.model.arrays import Integers
 
@@ -115,12 +116,16 @@ def _with_unsigned_inputs(code: Fragment, task: LayerTask) -> LayerTask:
     words = copy.length // 4 if code.timing.core.simd else 0  # The other cores need words to be aligned.
     with code.registers.temporary(LOW) as item:
         for size, count in ((4, words), (1, copy.length - 4 * words)):
+            if not count:
+                continue
             with code.loop(count) if count > 1 else nullcontext():
-                if count:
-                    code.load_and_advance(item, source.register, size)
-                    code.emit(*("eor", item, item, SIGN_BITS) if size == 4 else ("adds", item, 128))
-                    target.store(item, target.position, size)
-                    target.move_to(target.position + size)
+                code.load_and_advance(item, source.register, size)
+                if size == 4:
+                    code.emit("eor", item, item, SIGN_BITS)
+                else:
+                    code.emit("adds", item, BYTE_OFFSET)
+                target.store(item, target.position, size)
+                target.move_to(target.position + size)
     source.close()
     target.close()
     return replace(task, source=copy, scratch=task.scratch + rounded_to_words(copy.size))

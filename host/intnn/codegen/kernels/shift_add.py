@@ -6,8 +6,10 @@ A zero weight costs nothing. Ternary weights share sums of two or three inputs, 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from math import ceil
 
 from intnn.codegen.assembly.constants import Constants
+from intnn.codegen.assembly.encoding import reaches
 from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.operands import Register
 from intnn.codegen.assembly.registers import ALL, LOW
@@ -21,6 +23,7 @@ from intnn.cores.core import Core
 from intnn.model.arrays import Integers
 
 _FEWEST_TERMS_TO_SKIP = 4  # A branch past fewer costs more than it saves.
+_FEWEST_INPUTS_TO_POINT = 16
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,8 @@ class ShiftAdd(BlockKernel):
         return task
 
     def accumulate(self, code: Fragment, constants: Constants, task: LayerTask, neurons: Integers) -> Iterable[Sum]:
-        source, size = task.source.open(code), task.source.item_bytes
+        short_loads, size = self._keeps_loads_short(code, task), task.source.item_bytes
+        source = task.source.point_at(code) if short_loads else task.source.open(code)
         lanes = Lanes(code, constants, task, neurons, self.lanes, spare=self.inputs + 1, step=self.inputs)
         weights = task.weights[neurons]
         both_lanes = self.joint and self.inputs == 1
@@ -49,6 +53,8 @@ class ShiftAdd(BlockKernel):
             used = [index for index in range(start, min(start + self.inputs, len(columns))) if any(columns[index])]
             if not used:
                 continue
+            if short_loads and not reaches(used[-1] * size - source.position, size, source.register, "thumb1"):
+                source.move_to(used[0] * size)
             codes = [code.registers.take(LOW if self.skips_zeros else ()) for _ in used]
             for register, index in zip(codes, used, strict=True):
                 source.load(register, index * size, size)
@@ -59,6 +65,12 @@ class ShiftAdd(BlockKernel):
             code.registers.release(*codes)
         source.close()
         return lanes.sums()
+
+    def _keeps_loads_short(self, code: Fragment, task: LayerTask) -> bool:
+        """Thumb-2 loads a code in 16 bits only close to a low register. That pays where fetching the code is slow."""
+        has_pointer = task.source.indirect or code.registers.spare > ceil(self.block / self.lanes) + self.inputs + 1
+        worth_it = task.source.length >= _FEWEST_INPUTS_TO_POINT and code.timing.flash_system.wait_states > 0
+        return code.instruction_set == "thumb2" and has_pointer and worth_it
 
     def _products(
         self, codes: list[Register], columns: list[list[int]]

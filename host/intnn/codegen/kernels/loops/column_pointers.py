@@ -90,6 +90,7 @@ class ColumnPointers(LongMultiply):
     method = "long multiply by pointers"
 
     def words(self, weights: Integers) -> Integers:
+        """They lie input by input. The first turn reads a block's later two words, so its neurons' weights go there."""
         return super().words(weights).swapaxes(0, 1)[..., [2, 3, 0, 1]]
 
 

@@ -37,6 +37,7 @@ class LongMultiply(LoopKernel):
     def sums(self, code: Fragment, totals: Sequence[Register], correction: Register) -> Iterator[Register]:
         first, second, third, fourth = totals
         _split_lanes(code, third, second)
+        # The sums of bytes 1 and 2 now come out of the 64-bit sum of whole words, each from its own place.
         code.emit("subs", first, first, shifted(second, "lsl", 8))
         code.emit("sbc", fourth, fourth, 0)
         code.emit("subs", first, first, shifted(third, "lsl", 16))

@@ -25,6 +25,7 @@ from intnn.codegen.kernels.loops.walks import (
     Column,
     Walk,
     load_column,
+    pass_columns,
     word_registers,
 )
 from intnn.codegen.kernels.task import LayerTask
@@ -82,7 +83,7 @@ class OverTables(Walk):
                 yield table, load_column(code, chunk, words, index)
                 code.add_constant(table, _TABLE_BYTES)
             code.emit("ldr", words[0], SLOTS[SOURCE])
-            code.add_constant(WEIGHTS, 4 * chunk.column_words * self.unroll)
+            pass_columns(code, chunk, self.unroll)
             code.emit("cmp", table, words[0])
         code.registers.release(table)
 

@@ -14,7 +14,7 @@ from typing import ClassVar, NamedTuple
 
 from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.operands import Address, Register, RegisterList, WrittenBack
-from intnn.codegen.assembly.registers import LOW, in_order
+from intnn.codegen.assembly.registers import HIGH, LOW, in_order
 from intnn.codegen.assembly.steps import LOADS
 from intnn.codegen.kernels.task import ZERO_SHARE, LayerTask
 from intnn.cores.core import Core
@@ -107,7 +107,7 @@ class InOrder(Walk):
                     yield factor, chain([first], column)
                 if not end:
                     code.emit("ldr", factor, self.end_slot)
-                code.add_constant(WEIGHTS, 4 * chunk.column_words * self.unroll)
+                pass_columns(code, chunk, self.unroll)
                 code.add_constant(source, self.unroll * size)
                 code.emit("cmp", source, end or factor)
         code.registers.release(source, factor, *filter(None, [end]))
@@ -148,7 +148,7 @@ class Shifting(InOrder):
 class NonZero(Walk):
     """Only the inputs that are not 0, so that the other columns are never read from flash.
 
-    Each entry of their list is a code and the distance from the column before to its own. After the last comes a
+    Each entry of their list is a code, and how far the pointer must move to reach its column. After the last comes a
     distance of -1. Adding that carries, which ends the loop with no register to count in. In place of a code, it has
     the distance that is then left to the next block.
     """
@@ -168,6 +168,8 @@ class NonZero(Walk):
     def stage(self, code: Fragment, chunk: Chunk, step: int, total: Register) -> None:
         distance = code.registers.take_from([LOW[-1]])  # It must follow the code, for the two to be stored at once.
         code.constant(distance, 0)
+        if passed := _passed_by_loading(code, chunk):  # The distance after an entry then starts below zero.
+            code.constant(after_a_column := code.registers.take_from(HIGH), -passed)
         with code.registers.temporary() as item:
             entry = RegisterList([item, distance])
             for _ in each_non_zero(
@@ -175,11 +177,14 @@ class NonZero(Walk):
             ):
                 code.emit("stmia", WrittenBack(STAGED), entry)
                 code.add(total, item)
-                code.constant(distance, 0)
+                if passed:
+                    code.emit("mov", distance, after_a_column)
+                else:
+                    code.constant(distance, 0)
             code.emit("adds", item, distance, 1)
             code.emit("subs", distance, distance, item)
             code.emit("stmia", WrittenBack(STAGED), entry)
-        code.registers.release(distance)
+        code.registers.release(distance, *([after_a_column] if passed else []))
 
     def columns(self, code: Fragment, chunk: Chunk, spare: int, turn: int) -> Iterator[Column]:
         entries, factor = code.registers.take(LOW), code.registers.take(LOW)
@@ -243,13 +248,26 @@ def word_registers(code: Fragment, chunk: Chunk, spare: int) -> Iterator[Sequenc
     code.registers.release(*words)
 
 
+def _passed_by_loading(code: Fragment, chunk: Chunk) -> int:
+    """How far loading a column moves the pointer. LDM moves it, and is quicker where single loads do not overlap."""
+    return 0 if code.timing.overlaps_loads else 4 * chunk.column_words
+
+
+def pass_columns(code: Fragment, chunk: Chunk, count: int) -> None:
+    """Leaves the pointer just past that many columns, which have all been loaded."""
+    code.add_constant(WEIGHTS, count * (4 * chunk.column_words - _passed_by_loading(code, chunk)))
+
+
 def load_column(
     code: Fragment, chunk: Chunk, words: Sequence[Register], column: int, scattered: bool = False
 ) -> Iterator[Register]:
     for start in range(0, chunk.column_words, len(words)):
         batch = words[: chunk.column_words - start]
-        for index, word in enumerate(batch, column * chunk.column_words + start):
-            code.emit("ldr", word, Address(WEIGHTS, 4 * index))
+        if _passed_by_loading(code, chunk):
+            code.load_words_and_advance(batch, WEIGHTS)
+        else:
+            for index, word in enumerate(batch, column * chunk.column_words + start):
+                code.emit("ldr", word, Address(WEIGHTS, 4 * index))
         code.count_flash_reads(len(batch), scattered=scattered and not start)
         yield from batch
 
