@@ -37,13 +37,14 @@ def cost_of(kernel: GraphKernel, identity: Identities, timing: Timing) -> Kernel
     printed = [call for loop in loops for call in loop.calls]
     steps = [step for loop in loops for call in loop.steps for step in call]
     functions: dict[Hashable, Function] = {identity(call.function): call.function for call in printed}
+    most_looped_arguments = max((sum(map(len, loop.steps)) for loop in loops if loop.passes > 1), default=0)
     return KernelCost(
         cycles=cycles_of(kernel, timing),
         stack=max(function.stack for function in functions.values()),
         c_bytes=_BYTES_PER_CALL * len(printed)
         + sum(_BYTES_PER_MOVING_ARGUMENT if step else _BYTES_PER_ARGUMENT for step in steps)
         + _BYTES_PER_LOOP * sum(loop.passes > 1 for loop in loops),
-        spilled_bytes=4 * max(0, *(sum(map(len, it.steps)) - _ARGUMENTS_IN_FRAME for it in loops if it.passes > 1), 0),
+        spilled_bytes=4 * max(most_looped_arguments - _ARGUMENTS_IN_FRAME, 0),
         pieces={key: function.flash for key, function in functions.items()}
         | {table: rounded_to_words(len(table)) for table in tables_of(printed)},
         code_in_ram={key: function.code_bytes for key, function in functions.items() if timing.code_in_ram},

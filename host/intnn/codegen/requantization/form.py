@@ -38,6 +38,11 @@ class Requantizer(ABC):
     def levels(self, registers: Integers) -> Integers:
         """What the instructions make of these values, or -1 where they overflow. It never falls as a value rises."""
 
+    def words_to_hold(self, code: Fragment, kept_spare: int = 0) -> int:
+        """How many of the words the spare registers can hold. If that is not all, one is left to load the others."""
+        count, spare = int(self.words.shape[1]), code.registers.spare
+        return count if count <= spare - max(self.scratch, kept_spare) else max(spare - self.scratch - 1, 0)
+
     def matches(self, stairs: Staircase) -> bool:
         """This is the proof. Every result along the way is at its extremes at one of the corners."""
         totals, levels = stairs.corners

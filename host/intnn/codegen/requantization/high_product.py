@@ -134,7 +134,8 @@ def _fit(stairs: Staircase, windows: Range, prescale: int, shifts: Integers) -> 
 def _fit_channel(multiplier: int, prescale: int, starts: range, ends: list[int]) -> tuple[int, int, int] | None:
     """The register's value at the origin, the addend and the kink.
 
-    The addend sets only the top word of the intercept. The low word comes from the offset times the slope.
+    The addend sets only the top word of the intercept. The low word comes from the offset times the slope, so `starts`
+    is searched for one that puts it within bounds. `ends` has those bounds for negative totals, and then for the rest.
     """
     least_negative, greatest_negative, least, greatest = ends
     least = max(least, least_negative)

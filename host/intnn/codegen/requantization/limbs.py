@@ -152,7 +152,11 @@ def _fit(stairs: Staircase, signed: bool, limbs: int, bits: int, general: bool) 
 def _constants(
     stairs: Staircase, channels: Integers, slopes: Integers, limbs: int, bits: int, general: bool
 ) -> tuple[list[Integers], Integers]:
-    """The offsets and every word, and which channels they fit."""
+    """The offsets and every word, and which channels they fit.
+
+    The line is put as high as both signs of total allow, and rounded down to the bits that the intercept keeps. If that
+    is too low for the positive totals, a kink lifts it for them. The slope is then cut into limbs.
+    """
     lower_bits = bits * (limbs - 1)
     fraction_bits, dropped = _LEVEL_SHIFT + lower_bits, lower_bits - bits  # The intercept joins the last lower limb.
     negative, positive = stairs.intercepts(channels, slopes, fraction_bits, clamped=not general)

@@ -19,7 +19,7 @@ from intnn.codegen.graph.kernel import GraphKernel, Invocation, Layer, Pointer
 from intnn.codegen.graph.loops import load_code, moving
 from intnn.codegen.graph.scalar.frame import FrameWord, StackFrame, codes_in_flash, is_scalar
 from intnn.codegen.graph.staging import PaddedStrips
-from intnn.codegen.graph.strips import Strip, lead_of, strip_cuts
+from intnn.codegen.graph.strips import Strip, lead_of, named_for, strip_cuts
 from intnn.codegen.requantization.form import Requantizer, Word
 from intnn.codegen.requantization.search import requantizer
 from intnn.cores.timing import Timing
@@ -70,7 +70,7 @@ class _ScalarDepthwise:
             output = Pointer("output", strip.first_row * layer.output.shape[1] * op.outputs)
             arguments = (corner, output, Pointer(self._table), strip.rows)
             passes.append((*calls, Invocation(functions[strip.rows], arguments)))
-        name = f"tiles of one channel, {len(cut)} strip{'s' * (len(cut) > 1)}"
+        name = named_for("tiles of one channel", cut)
         return GraphKernel(name, passes, strips.scratch_bytes, lead_of(layer, cut, staged=op.window.padded))
 
     def _function(self, pitch: int, rows: int) -> Function:
@@ -136,9 +136,9 @@ class _ScalarDepthwise:
                 _multiply(source, dict(sorted(uses.items())))
                 code.registers.release(*held)
 
-        room = code.registers.spare - self.form.scratch
-        held = [word.load() for word in constants[1 : 1 + room - (room < len(constants) - 1)]]
-        words: list[Word] = [*held, *(word.address for word in constants[1 + len(held) :])]
+        form_words = constants[1:]
+        held = [word.load() for word in form_words[: self.form.words_to_hold(code)]]
+        words: list[Word] = [*held, *(word.address for word in form_words[len(held) :])]
         for total, output in zip(totals, outputs, strict=True):
             register = code.general(total)
             self.form.emit(code, register, words)

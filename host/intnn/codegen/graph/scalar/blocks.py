@@ -23,7 +23,7 @@ from intnn.codegen.graph.loops import in_batches, stepping
 from intnn.codegen.graph.scalar.frame import FrameWord, StackFrame, codes_in_flash, taken
 from intnn.codegen.graph.scalar.packing import PACKINGS, Packing
 from intnn.codegen.graph.scalar.walk import Advance, ChannelBlock, InputWalk
-from intnn.codegen.graph.strips import Strip, lead_of, strip_cuts
+from intnn.codegen.graph.strips import Strip, lead_of, named_for, strip_cuts
 from intnn.codegen.requantization.form import Requantizer, Word
 from intnn.codegen.requantization.search import requantizer
 
@@ -119,7 +119,7 @@ class _BlockWriter:
             channels = slice(first, first + self.groups * packing.channels)
             by_group = weights[channels].reshape(-1, packing.channels, weights.shape[1]).swapaxes(1, 2)
             pieces += [self.form.words[channels].astype("<u4"), packing.pack(starts[channels]).astype("<u4")]
-            pieces.append(np.roll(by_group, 1, axis=-1).astype(np.uint8))
+            pieces.append(np.roll(by_group, 1, axis=-1).astype(np.uint8))  # Packing needs the shared channel first.
         return b"".join(piece.tobytes() for piece in pieces)
 
     def kernel(self, cut: list[Strip]) -> GraphKernel:
@@ -133,7 +133,7 @@ class _BlockWriter:
         sums = f"{self.groups * self.packing.channels} sums in {self._words} words"
         if self.pixels > 1:
             sums += f" for {self.pixels} pixels"
-        name = f"{walk.name}, {sums}, {len(cut)} {'strips' if len(cut) > 1 else 'strip'}"
+        name = named_for(f"{walk.name}, {sums}", cut)
         return GraphKernel(name, passes, walk.staged_bytes + self.block_bytes, lead_of(layer, cut))
 
     def _function(self, walk: InputWalk, rows: int) -> Function:

@@ -31,10 +31,11 @@ class Storer:
     def load_constants(self, channel: int) -> None:
         """Those for which there is no register are loaded at each use, which takes one."""
         self.close()
-        code, (count, scratch) = self._code, (self._form.words.shape[1], self._form.scratch) if self._form else (0, 0)
-        spare = code.registers.spare
-        held = count if count <= spare - max(scratch, self._kept_spare) else spare - scratch - 1
         self._channel = channel
+        if not self._form:
+            return
+        code, count = self._code, self._form.words.shape[1]
+        held = self._form.words_to_hold(code, self._kept_spare)
         for index in range(count):
             slot = code.slot(self._frame_offset + 4 * (channel * count + index))
             if index < held:

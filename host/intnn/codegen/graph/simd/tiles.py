@@ -106,6 +106,7 @@ class Tiles:
 def fitted_to_cache(tiles: Tiles, step_offsets: Sequence[int], timing: Timing) -> Tiles:
     """Gives the tiles the quickest chunks with which their loop stays in a cache."""
     scheme = tiles.scheme
+    # The first try is a guess from the size of a step. Each further one has a step less in a chunk.
     room = CACHED_LOOP_BYTES - tiles.channels * scheme.parts * _LEAST_BYTES_PER_OUTPUT
     most = room * TILE_CHANNELS // (tiles.width * scheme.step_code_bytes)
     while True:
@@ -135,6 +136,7 @@ class _Writer:
         return self.code
 
     def tile_bytes(self) -> int:
+        """The size of the innermost loop, which is found by writing one of two passes by itself."""
         self._walk([TileLoop(2, CELL_BYTES, 1)])
         return self.code.flash
 
