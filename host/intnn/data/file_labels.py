@@ -10,6 +10,7 @@ import numpy as np
 from intnn.data.cells import Kind, fold
 from intnn.data.column import Column
 from intnn.data.compressed import unpacked_name
+from intnn.data.name_parts import are_ambiguous, parts_of, possible_parts
 from intnn.data.roles import has_class_name, is_whole
 from intnn.data.table import Table, listing
 from intnn.errors import InputError
@@ -42,18 +43,34 @@ def labels_of_files(files: Sequence[str], target: str | None) -> list[str]:
     """Returns a label for each file, or nothing if neither their names nor their folders' tell classes apart.
 
     A target called `file` or `folder` chooses between the two, and one called `label` leaves that choice to us.
+    One called `prefix` or `suffix` takes only that part of each label.
     """
     paths = [Path(file).absolute() for file in files]
     stems, folders = [_stem(path) for path in paths], [path.parent.name for path in paths]
     by_file = _classes_of_files(paths)
     labels = _classes_of_folders(paths) or by_file or _classes_in([path.parent.parent.name for path in paths])
     choices = {"file": by_file or stems, "folder": folders, "label": labels or stems}
-    return choices.get(fold(target), []) if target else labels
+    return (choices | parts_of(labels)).get(fold(target), []) if target else labels
 
 
-def describe_other_labels(files: Sequence[str]) -> list[str]:
-    """A note if every folder holds files of the same names, as alice/wave.csv does, and wave/alice.csv too."""
+def label_parts(files: Sequence[str]) -> dict[str, list[str]]:
+    """The two parts of each file's label, if all have two."""
+    return parts_of(labels_of_files(files, None))
+
+
+def check_default_labels(files: Sequence[str]) -> list[str]:
+    """Refuses labels like walk_alice, which may hold more than the class.
+
+    Returns a note if every folder holds files of the same names, as alice/wave.csv does, and wave/alice.csv too.
+    """
     paths = [Path(file).absolute() for file in files]
+    are_exact = _are_exported(paths) or all(SAVED_TAKE.fullmatch(_stem(path)) for path in paths)
+    if not are_exact and are_ambiguous(parts := label_parts(files)):
+        options = {**parts, "label": labels_of_files(files, None)}
+        ways = [f"--target {name} for {listing(sorted(set(texts)), 4)}" for name, texts in options.items()]
+        raise InputError(
+            f"names like {options['label'][0]} have two parts, so say which is the label: {'; '.join(ways)}"
+        )
     by_folder, by_file = _classes_of_folders(paths), _classes_of_files(paths)
     if not (by_folder and by_file) or all(map(str.isdecimal, by_file)):
         return []
@@ -75,32 +92,39 @@ def _classes_of_folders(paths: Sequence[Path]) -> list[str]:
 
 def _classes_of_files(paths: Sequence[Path]) -> list[str]:
     stems = [_stem(path) for path in paths]
-    are_exact = len(set(stems)) > 1 and all(_EDGE_IMPULSE_NAME.fullmatch(unpacked_name(path).stem) for path in paths)
-    return stems if are_exact else _classes_in(stems)
+    return stems if len(set(stems)) > 1 and _are_exported(paths) else _classes_in(stems)
+
+
+def _are_exported(paths: Sequence[Path]) -> bool:
+    return all(_EDGE_IMPULSE_NAME.fullmatch(unpacked_name(path).stem) for path in paths)
 
 
 def label_like_model(table: Table, name: str, known: Sequence[Label]) -> Table:
     """Adds a last column of labels, if the files' or their folders' names are among those that a model knows."""
-    labels = known_labels_of_files(table.origin.files or [table.origin.source], known)
+    labels = known_labels_of_files(table.origin.files or [table.origin.source], known, name)
     return with_labels(table, name, labels) if labels else table
 
 
-def known_labels_of_files(files: Sequence[str], known: Sequence[Label]) -> list[str]:
-    """Returns a label for each file, or nothing if none of them is named after a known label."""
+def known_labels_of_files(files: Sequence[str], known: Sequence[Label], target: str = "") -> list[str]:
+    """Returns a label for each file, or nothing if none of them is named after a known label.
+
+    A model whose target is `prefix` or `suffix` learned only that part of each name.
+    """
     paths = [Path(file).absolute() for file in files]
     wanted = {fold(str(label)) for label in known}
-    labels = [next((text for text in _names_of(path) if fold(text) in wanted), "") for path in paths]
+    labels = [next((text for text in _names_of(path, fold(target)) if fold(text) in wanted), "") for path in paths]
     if any(labels) and not all(labels):
         stranger = files[labels.index("")]
         raise InputError(f"{stranger} is not named after any of the model's labels, which are {listing(known)}")
     return labels if all(labels) else []
 
 
-def _names_of(path: Path) -> Iterator[str]:
+def _names_of(path: Path, part: str) -> Iterator[str]:
     for name in _stem(path), path.parent.name, path.parent.parent.name:
         for text in name, _without_leading_number(name):
             yield text
-            yield _TAKE_NUMBER.sub("", text)
+            yield (bare := _TAKE_NUMBER.sub("", text))
+            yield from possible_parts(bare, part)
 
 
 def _without_leading_number(name: str) -> str:

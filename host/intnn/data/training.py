@@ -13,7 +13,7 @@ from intnn.data.cells import Kind, fold
 from intnn.data.coding import build_dataset
 from intnn.data.column import Column
 from intnn.data.dataset import Dataset
-from intnn.data.file_labels import describe_other_labels, label_for_training
+from intnn.data.file_labels import check_default_labels, label_for_training
 from intnn.data.notes import describe_training
 from intnn.data.reading import Paths, read_table
 from intnn.data.roles import infer_task, may_be_categories, why_unusable
@@ -60,7 +60,7 @@ def read_training(
         table = as_normal(table, targets)
     elif task != "regression":
         unlabelled, table = table, label_for_training(table, targets)
-        notes = describe_other_labels(table.origin.files) if table is not unlabelled and not targets else []
+        notes = check_default_labels(table.origin.files) if table is not unlabelled and not targets else []
     training = from_table(table.with_categories(categories), targets, drop, task, keep, inputs)
     return replace(training, notes=[*training.notes, *notes])
 

@@ -107,6 +107,96 @@ def test_a_jump_in_time_ends_a_recording(name, times):
     assert not recordings.warnings
 
 
+@pytest.mark.parametrize(
+    ("name", "times", "rate"),
+    [
+        ("seq", STEPS[:300] % 16, None),
+        ("sample", (STEPS[:300] + 7) % 256, None),
+        ("millis", (62_000 + 20 * STEPS[:300]) % 2**16, 50),
+        ("millis", (62_000 + 20 * STEPS[:300]) % 2**16 - 2**15, 50),
+        ("micros", (20_000 * (STEPS[:300] - 100)) % 2**32, 50),
+        ("when", (pd.Timestamp("23:59:57") + pd.to_timedelta(20 * STEPS[:300], "ms")).strftime("%H:%M:%S.%f"), 50),
+    ],
+)
+def test_a_clock_that_wraps_round_does_not_end_a_recording(name, times, rate):
+    recordings = read_frame(timed(times, name))
+    assert (len(recordings), recordings.rate) == (1, pytest.approx(rate))
+    assert recordings.schema.input_names == ("ax", "ay", "az")
+
+
+@pytest.mark.parametrize(("name", "length"), [("sample", 128), ("seq", 100)])
+def test_a_count_that_starts_again_with_each_take_ends_it(name, length):
+    assert read_frame(timed(np.arange(3 * length) % length, name)).lengths.tolist() == [length] * 3
+
+
+@pytest.mark.parametrize(("step", "rate"), [(0.125, 8000), (1 / 44.1, 44_100), (1000, 1), (0.02, 50), (20_000, 50)])
+def test_a_timestamp_from_0_is_in_edge_impulses_milliseconds_where_that_is_likely(step, rate):
+    assert read_frame(timed(step * np.arange(400), "timestamp")).rate == pytest.approx(rate)
+
+
+@pytest.mark.parametrize(
+    ("place", "values", "is_subject"),
+    [
+        (0, np.repeat([33, 17, 20], 200), True),
+        (3, np.repeat([1, 2, 1], 200), True),
+        (0, np.repeat([1, 2, 3, 4], 150), True),
+        (3, np.repeat([21, 22, 23, 24], 150), False),  # a temperature, which changes in the middle of a class
+        (0, np.repeat([21, 22, 21, 22], [290, 2, 3, 305]), False),
+        (0, np.repeat([900, 1500] * 3, 100), False),  # a speed, which tells the classes apart
+        (0, np.repeat([0, 1, 0], 200), False),
+    ],
+)
+def test_a_column_of_subjects_is_known_without_a_header(place, values, is_subject):
+    frame = take("wave", 600).assign(label=np.repeat(["walk", "sit"] * 3, 100))
+    frame.insert(place, "subject", values)
+    frame.to_csv("t.csv", index=False, header=False)
+    name = f"column {place + 1}"
+    assert (name not in read().schema.input_names) == is_subject == (read().schema.dividers == (name,))
+    assert name in read(inputs=[name]).schema.input_names
+
+
+def write_takes(*names):
+    for name in names:
+        Path("d", name).parent.mkdir(parents=True, exist_ok=True)
+        take(next((label for label in HERTZ if label in name), "wave")).to_csv(Path("d", name), index=False)
+
+
+@pytest.mark.parametrize(
+    ("form", "label", "person"),
+    [("{}_{}.csv", "prefix", "suffix"), ("{1}-{0}-2.csv", "suffix", "prefix"), ("{} {}/1.csv", "prefix", "suffix")],
+)
+def test_names_of_a_class_and_a_person_are_refused_until_the_label_is_chosen(form, label, person):
+    write_takes(*(form.format(*parts) for parts in [("sit_down", "al"), ("sit_down", "bob"), ("walk", "al")]))
+    with pytest.raises(InputError, match=f"--target {label} for sit_down, walk;"):
+        read("d")
+    recordings = read("d", targets=[label], group=person)
+    assert recordings.schema.labels == ("sit_down", "walk")
+    assert {grouping.name: grouping.names for grouping in recordings.groupings}[person] == ["al", "bob"]
+    assert len(read("d", targets=["label"]).schema.labels) == 3
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("swipe_left.csv", "swipe_right.csv", "tilt_left.csv"),
+        ("fault_inner.csv", "fault_outer.csv", "no_fault.csv"),
+        ("a_b/take-001.csv", "a_c/take-001.csv", "d_b/take-001.csv"),
+    ],
+)
+def test_other_names_of_two_words_are_whole_labels(names):
+    write_takes(*names)
+    assert len(read("d").schema.labels) == 3
+
+
+def test_the_other_part_of_the_names_is_held_out_and_a_new_person_is_scored(cli):
+    write_takes(*(f"{label}_{person}.csv" for label in HERTZ for person in ("al", "bob", "cy", "di")))
+    assert "--target prefix for circle, shake, wave" in cli("train d -o m.json").err
+    result = cli("train d --target prefix --window 40 --effort quick -o m.json")
+    assert "by suffix" in result.err + result.out
+    Path("d/wave_al.csv").rename("wave_eve_1.csv")
+    assert cli("evaluate m.json wave_eve_1.csv --json").json["accuracy"] > 0.8
+
+
 def test_a_clock_of_whole_seconds_gives_the_rate():
     recordings = read_frame(timed(1.7e9 + np.arange(2000) // 50, "timestamp"))
     assert (len(recordings), recordings.rate) == (1, 50)

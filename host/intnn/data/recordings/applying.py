@@ -103,6 +103,6 @@ def _sounds(source: str, files: Sequence[Path], schema: Schema, with_targets: bo
 def _targets_of_files(files: Sequence[Path], schema: Schema) -> list[str]:
     """The names of the files or of their folders, if they are the model's labels or, for a regression, numbers."""
     if schema.labels:
-        return known_labels_of_files(list(map(str, files)), schema.labels)
+        return known_labels_of_files(list(map(str, files)), schema.labels, schema.targets[0])
     texts = labels_of_files(list(map(str, files)), schema.targets[0])
     return texts if all(number_in(text) is not None for text in texts) else []

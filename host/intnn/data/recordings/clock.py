@@ -1,5 +1,6 @@
 """What the times of the samples say: where time jumps, and at what rate the samples came."""
 
+import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -26,6 +27,10 @@ _JUMP_TICKS = 3  # This many of a coarse clock's own steps make a jump.
 _JUMP_SECONDS_ON_ARRIVAL = 0.5  # A busy PC may hold lines back for nearly this long.
 _PIECE_TICKS = 64  # The rate is measured over pieces of this many steps of the clock, to see whether it holds.
 _FEWEST_TICKS = 16
+_SHORTEST_WRAP, _WRAP_TICKS = 16, 2  # A counter has at least four bits, and one sample may be lost as it overflows.
+_FREE_RUNNING = re.compile(r"(?i)seq|packet|pkt|counter|cnt|frame|tick")
+# Edge Impulse's `timestamp` is in ms from 0. At these rates, in Hz, that is likelier than seconds or microseconds.
+_EDGE_IMPULSE_RATES = np.array([1 / 60, 1, 8000, 11_025, 16_000, 22_050, 44_100, 48_000])
 _UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
 _UNIT_NAMES = {
     "ms": r"ms|msec|milli\w*",
@@ -33,7 +38,7 @@ _UNIT_NAMES = {
     "ns": r"ns|nsec|nano\w*",
     "s": r"s|secs?|seconds?",
 }
-_SPREADSHEET_DAYS, _SECONDS_PER_DAY = (36_526, 55_000), 86_400  # A spreadsheet's dates from 2000 to 2050.
+_SPREADSHEET_DAYS, SECONDS_PER_DAY = (36_526, 55_000), 86_400  # A spreadsheet's dates from 2000 to 2050.
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,8 +143,29 @@ def times_in(column: Column, *, any_day: bool = True) -> Times:
     return without_gaps((dates - dates[~np.isnat(dates)][0]) / np.timedelta64(1, "s"))
 
 
+def unwrapped(times: Times, period: float) -> Times:
+    """A counter that overflows, or a time of day at midnight, falls by a period less one step. A reset does not."""
+    steps = np.diff(times)
+    if not (steps > 0).any() or steps.min() >= 0:
+        return times
+    longest = _WRAP_TICKS * np.quantile(steps[steps > 0], 0.9, method="lower")
+    wraps = (steps < -period / 2) & (steps + period > 0) & (steps + period <= longest)
+    return times + period * np.r_[0, wraps.cumsum()]
+
+
+def _may_number_takes(name: str, times: Times) -> bool:
+    """A column that counts from 0 to 127, again and again, may be numbering the samples of each take."""
+    return (
+        times[0] == 0 and times[1:2].sum() == 1 and not _FREE_RUNNING.search(name) and hint_of(name) is not Hint.CLOCK
+    )
+
+
 def clock_of(column: Column, rows: Indexes) -> Clock:
     times = times_in(column)[rows]
+    if column.kind is Kind.DATE:
+        times = unwrapped(times, SECONDS_PER_DAY)
+    elif not _may_number_takes(column.name, times):
+        times = unwrapped(times, max(2 ** math.ceil(math.log2(np.ptp(times) + 1)), _SHORTEST_WRAP))
     steps = np.diff(times)
     if np.count_nonzero(steps < 0) > 2 * np.count_nonzero(steps > 0):
         raise InputError(f"{column.origin.source}: {column.name} runs backwards; put the oldest sample first")
@@ -150,8 +176,8 @@ def clock_of(column: Column, rows: Indexes) -> Clock:
         if any(re.fullmatch(pattern, word.lower()) for word in words):
             return Clock(times, column.name, _UNITS[unit])
     tick = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
-    if _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1] and tick * _SECONDS_PER_DAY < 2:
-        return Clock(times, column.name, _SECONDS_PER_DAY, assumption=f"{column.name} is taken to be in days")
+    if _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1] and tick * SECONDS_PER_DAY < 2:
+        return Clock(times, column.name, SECONDS_PER_DAY, assumption=f"{column.name} is taken to be in days")
     hint, unix_unit = hint_of(column.name), _unit_of_unix_time(float(times[0]), tick)
     if hint is Hint.COUNTER or (tick == 1 and hint is not Hint.CLOCK and not unix_unit):
         return Clock(times, column.name, None)
@@ -171,6 +197,6 @@ def _unit_of_unix_time(first: float, tick: float) -> str | None:
 
 def _likely_unit(name: str, first: float, tick: float) -> str:
     """That which gives a rate of 1 to 1,000 Hz."""
-    if name == "timestamp" and first == 0 and tick == 1000 / 16_000:  # This is how Edge Impulse writes sound.
+    if name == "timestamp" and first == 0 and agree(_EDGE_IMPULSE_RATES, 1000 / tick, SOUND_RATE_TOLERANCE).any():
         return "ms"
     return next((unit for unit, seconds in _UNITS.items() if tick * seconds < 1), "ns")

@@ -4,10 +4,12 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from intnn.data.cells import Kind
 from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of, says_id
+from intnn.data.dataset import Indexes
 from intnn.data.recordings.clock import times_in
 from intnn.data.roles import is_whole
 from intnn.data.table import Table, listing
@@ -18,6 +20,7 @@ _IDENTIFIERS = (Hint.RUN, Hint.SOME_ID, Hint.DEVICE, Hint.PERSON)
 _OTHER_IDENTIFIER = re.compile(r"(?i)(?:segment|clip|series|sequence|repeat)(?:[\W_]?(?:id|no|nr|number|index))?")
 _MAY_BE_A_READING = re.compile(r"(?i)sensor|battery|cell|motor|pump|meter|engine|bearing")
 _SHORTEST_RUN = 8  # An identifier keeps its value for at least this many samples, on average.
+_SHORTEST_STAY = 32  # With no name to go by, it must do so every time for this many.
 _RISING_SHARE = 0.9  # of a clock's steps; the others are restarts
 _TICKING_SHARE = 0.97  # the same, for a column whose name gives no sign of a clock
 _JITTER_ROWS = 12  # A clock rises over this many rows, even if it jitters or up to four devices take turns.
@@ -84,6 +87,36 @@ def find_identifiers(candidates: Sequence[Column]) -> list[Column]:
     """The columns that name a recording, a person or a device. No clock is among the candidates."""
     hints = {column: _hint(column) for column in candidates if column.kind is not Kind.GAP}
     return [column for column, hint in hints.items() if hint in _IDENTIFIERS and _identifies(column, hint)]
+
+
+def find_subjects(table: Table, candidates: Sequence[Column], target: Column) -> list[Column]:
+    """In a table with no header, the columns that can be seen to number people, as the first of WISDM's does."""
+    if table.named or target.distinct_count * _SHORTEST_STAY > len(table):  # A measured value may follow any setting.
+        return []
+    labels = target.categories[1].astype(np.intp)
+    ends = np.diff(labels) != 0
+    if table.origin.file_of_row is not None:
+        ends |= np.diff(table.origin.file_of_row) != 0
+    found = [column for column in candidates if _numbers_subjects(column, labels, ends, column is table.columns[0])]
+    return found if len(found) < sum(column.kind is Kind.NUMBER for column in candidates) else []
+
+
+def _numbers_subjects(column: Column, labels: Indexes, ends: NDArray[np.bool_], is_first: bool) -> bool:
+    """`ends` says where a label or a file does. A slow reading flickers, returns, or changes anywhere."""
+    if column.kind is not Kind.NUMBER or not is_whole(column) or column.gaps.any():
+        return False
+    changes = np.diff(column.numbers) != 0
+    starts = np.r_[0, np.flatnonzero(changes) + 1]
+    values = column.numbers[starts].tolist()
+    is_a_switch = set(values) <= {0, 1}
+    if len(starts) < 2 or is_a_switch or np.diff(np.r_[starts, len(labels)]).min() < _SHORTEST_STAY:
+        return False
+    # One that has a label to each value, such as the speed that a fan was set to, may be what tells the labels apart.
+    marks = np.r_[0, np.flatnonzero(changes | ends) + 1]
+    if labels.any() and len(set(zip(column.numbers[marks], labels[marks], strict=True))) == len(set(values)):
+        return False
+    never_returns = len(set(zip(values, np.r_[0, ends.cumsum()][starts], strict=True))) == len(values)
+    return bool(ends[changes].all()) or (is_first and never_returns)
 
 
 def _hint(column: Column) -> Hint:

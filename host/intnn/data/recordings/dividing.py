@@ -10,9 +10,20 @@ from numpy.typing import NDArray
 
 from intnn.data.column import Column
 from intnn.data.dataset import Indexes
+from intnn.data.file_labels import label_parts
 from intnn.data.joining import join_tables
 from intnn.data.notes import counted
-from intnn.data.recordings.clock import RATE_TOLERANCE, Clock, Times, agree, clock_of, different_rates, without_gaps
+from intnn.data.recordings.clock import (
+    RATE_TOLERANCE,
+    SECONDS_PER_DAY,
+    Clock,
+    Times,
+    agree,
+    clock_of,
+    different_rates,
+    unwrapped,
+    without_gaps,
+)
 from intnn.data.recordings.samples import Grouping
 from intnn.data.rows import EMPTY, HEADER_AGAIN
 from intnn.data.table import Table
@@ -100,14 +111,17 @@ def divide(
 
 def file_groupings(files: Sequence[str]) -> list[Grouping]:
     folders = [Path(file).absolute().parent.name for file in files]
-    return [Grouping.of("file", files), Grouping.of("folder", folders)] if files else []
+    groups = {"file": files, "folder": folders, **label_parts(files)} if files else {}
+    return [Grouping.of(name, values) for name, values in groups.items()]
 
 
 def _clock(joined: SampleTable, time: Column | None, rows: Indexes) -> Clock | None:
     """The board's own clock is truer than the PC's stamps."""
     if time:
         return clock_of(time, rows)
-    return None if joined.stamps is None else Clock(joined.stamps[rows], "the PC's time stamps", on_arrival=True)
+    if joined.stamps is None:
+        return None
+    return Clock(unwrapped(joined.stamps[rows], SECONDS_PER_DAY), "the PC's time stamps", on_arrival=True)
 
 
 def _values_at(column: Column, rows: Indexes) -> list[str]:

@@ -10,24 +10,23 @@ from numpy.typing import NDArray
 from intnn.data.cells import Kind, fold
 from intnn.data.coding import indexes_in
 from intnn.data.column import Column
-from intnn.data.file_labels import describe_other_labels, labels_of_files
+from intnn.data.file_labels import check_default_labels, labels_of_files
 from intnn.data.notes import describe_dropped, describe_skipped, describe_target
 from intnn.data.reading import Paths, read_files
 from intnn.data.recordings.clock import times_in
-from intnn.data.recordings.columns import check_one_kind_of_row, find_clocks, find_identifiers
-from intnn.data.recordings.dividing import SampleTable, divide
+from intnn.data.recordings.columns import check_one_kind_of_row, find_clocks, find_identifiers, find_subjects
+from intnn.data.recordings.dividing import SampleTable, divide, file_groupings
 from intnn.data.recordings.files import recording_files
 from intnn.data.recordings.samples import UNLABELLED, Recordings
 from intnn.data.recordings.sounds import read_sounds, with_file_targets
 from intnn.data.recordings.target import default_target
 from intnn.data.screening import count_lost_rows, usable_rows
-from intnn.data.table import Table
+from intnn.data.table import Table, listing
 from intnn.data.training import Choice, check_target, choose_task, labels_in
 from intnn.data.verdicts import VERDICT, as_normal, repeats_the_verdict
 from intnn.errors import InputError
 from intnn.schema import NORMAL, VERDICTS, Feature, Schema, Task
 
-_FILE_GROUPINGS = ("file", "folder")
 _EXACT_IN_FLOAT32 = 2**24
 
 
@@ -79,6 +78,9 @@ def read_recordings(paths: Paths, choices: ColumnChoices, *, missing: Iterable[s
         }
     else:
         targets = asked_targets or [default_target(rest, choices.targets, choices.task)]
+    subjects = find_subjects(rest, [column for column in free if column not in (*reasons, *targets)], targets[0])
+    identifiers += subjects
+    reasons |= dict.fromkeys(subjects, "seems to number people or takes; --input keeps it")
     check_one_kind_of_row([column for column in free if column not in targets], identifiers)
     reasons |= {column: why for column in rest.columns if column not in targets and (why := _why_no_channel(column))}
     channels = [column for column in rest.columns if column not in (*targets, *reasons)]
@@ -102,7 +104,7 @@ def read_recordings(paths: Paths, choices: ColumnChoices, *, missing: Iterable[s
     )
     notes = [*recordings.notes, *describe_dropped({column.name: why for column, why in reasons.items()})]
     if task == "classification" and targets[0] not in table.columns:
-        others = [] if choices.targets else describe_other_labels(table.origin.files)
+        others = [] if choices.targets else check_default_labels(table.origin.files)
         return replace(recordings, notes=[*notes, "Target: labels from the names of the files or folders", *others])
     return replace(recordings, notes=[*notes, describe_target(schema.targets, task, task_reason)])
 
@@ -149,8 +151,8 @@ def _targets(schema: Schema, columns: Sequence[Column]) -> NDArray[Any]:
 
 
 def _names_the_files(table: Table, choice: Choice) -> bool:
-    is_a_name = fold(str(choice)) in (*_FILE_GROUPINGS, "label")
-    return bool(is_a_name and table.origin.files and not table.find(str(choice)))
+    names = ["label", *(grouping.name for grouping in file_groupings(table.origin.files))]
+    return bool(fold(str(choice)) in names and table.origin.files and not table.find(str(choice)))
 
 
 def _why_no_channel(column: Column) -> str | None:
@@ -161,8 +163,9 @@ def _why_no_channel(column: Column) -> str | None:
 
 
 def _labelled_sounds(sounds: Recordings, choices: ColumnChoices) -> Recordings:
-    if choices.drop or choices.inputs or choices.clock or not set(choices.dividers) <= set(_FILE_GROUPINGS):
-        raise InputError("WAV files have no columns to name; their groups are `file` and `folder`")
+    groups = [grouping.name for grouping in sounds.groupings]
+    if choices.drop or choices.inputs or choices.clock or not set(choices.dividers) <= set(groups):
+        raise InputError(f"WAV files have no columns to name; their groups are {listing(groups)}")
     if choices.task == "anomaly":
         sounds = replace(sounds, schema=sounds.schema.for_anomalies())
         return with_file_targets(sounds, VERDICT, [NORMAL] * len(sounds), choices.task, VERDICTS)
@@ -172,5 +175,5 @@ def _labelled_sounds(sounds: Recordings, choices: ColumnChoices) -> Recordings:
             f"the names in {sounds.source} give no labels; put each class's sounds in a folder of its own, "
             "or name them like yes_1.wav and no_1.wav"
         )
-    sounds = replace(sounds, notes=[] if name else describe_other_labels(sounds.names))
+    sounds = replace(sounds, notes=[] if name else check_default_labels(sounds.names))
     return with_file_targets(sounds, name or "label", texts, choices.task)
