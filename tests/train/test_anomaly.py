@@ -82,6 +82,29 @@ def test_a_threshold_is_the_score_of_its_rank_and_never_one_that_is_out_of_range
     assert "10 of the 200 rows have a reading far" in next(wild.warnings)
 
 
+@pytest.mark.parametrize(("rows", "share"), [(50, 0.01), (120, 0.01), (600, 0.01), (200, 0.1)])
+def test_one_threshold_in_twenty_passes_the_share_that_chance_is_said_to_allow(rows, share):
+    scores = np.random.default_rng(0).uniform(0, 1e6, (1000, rows))
+    passed = [1 - it.threshold / 1e6 > it.likely_most for it in (calibrate(row, share) for row in scores)]
+    assert 0.01 < np.mean(passed) < 0.07
+
+
+def test_columns_that_are_nearly_always_0_do_not_raise_the_share_of_alarms():
+    def counts(rows, seed):
+        rng = np.random.default_rng(seed)
+        return rng.poisson(np.geomspace(1e-4, 1, 30), (rows, 30)) * rng.integers(1, 5, (rows, 30))
+
+    new = counts(5000, 99)
+    shares = [(IntegerOutlierDetector().fit(counts(150, seed)).predict(new) == -1).mean() for seed in range(8)]
+    assert np.mean(shares) < 0.014
+
+
+def test_a_column_that_is_always_0_stays_strict_beside_events_that_are_not_rare():
+    events = np.random.default_rng(0).random((300, 4)) < 0.1
+    detector = IntegerOutlierDetector().fit(np.c_[500 * events, np.zeros(300)])
+    assert detector.predict([[0, 0, 0, 0, 0], [0, 0, 0, 0, 0.01]]).tolist() == [1, -1]
+
+
 def test_readings_that_are_each_usual_can_be_an_anomaly_together(plain, with_neighbours):
     assert plain.predict([[900, 3, 0, 24], [900, 5, 0, 24], [1200, 4, 0, 24]]).tolist() == ["normal", *["anomaly"] * 2]
     assert "neighbours" in str(with_neighbours)

@@ -10,6 +10,8 @@ import numpy as np
 from intnn.model.arrays import Reals
 from intnn.model.ops.cluster_distance import ClusterDistance
 
+_DEVIATIONS_OF_19_IN_20 = 1.645
+
 
 @dataclass(frozen=True)
 class AlarmCalibration:
@@ -25,12 +27,22 @@ class AlarmCalibration:
         return math.ceil(round(1 / self.false_alarms, 6)) - 1
 
     @property
+    def likely_most(self) -> float:
+        """A share of false alarms that 19 in 20 thresholds set on so many rows stay under.
+
+        The share above the kth highest score is nearly a gamma variable, whose cube root is nearly normal.
+        """
+        rank = self.alarms + 1
+        root = 1 - 1 / (9 * rank) + _DEVIATIONS_OF_19_IN_20 / (3 * math.sqrt(rank))
+        return min(rank * root**3 / (self.rows + 1), 1)
+
+    @property
     def warnings(self) -> Iterator[str]:
         asked = f"{100 * self.false_alarms:g}% of false alarms"
         if self.rows < self.rows_needed:
             yield (
                 f"{self.rows:,} rows are too few to set a threshold for {asked}, which takes {self.rows_needed:,}; "
-                f"expect about {1 / (self.rows + 1):.1%}"
+                f"expect about {1 / (self.rows + 1):.1%}, and by chance up to {self.likely_most:.1%}"
             )
         if self.alarms > self.false_alarms * (self.rows + 1):
             yield (
