@@ -31,6 +31,10 @@ def repeated_devices(rng: np.random.Generator) -> pd.DataFrame:
     return _sensors(readings).assign(device_id=device, label=rng.integers(0, 2, 40)[device])
 
 
+def unnamed_devices(rng: np.random.Generator) -> pd.DataFrame:
+    return repeated_devices(rng).drop(columns="device_id")
+
+
 def drifting_log(rng: np.random.Generator) -> pd.DataFrame:
     """The label is tossed anew every 40 rows."""
     table = _sensors(rng.normal(size=(2000, SENSORS)).cumsum(axis=0))
@@ -54,7 +58,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print("| Table | Default cut | Its standard error | `--holdout-random` |\n|---|---|---|---|")
     honest = True
-    for make in repeated_rows, repeated_devices, drifting_log:
+    for make in repeated_rows, repeated_devices, unnamed_devices, drifting_log:
         scores = []
         with TemporaryDirectory() as folder:
             path = Path(folder) / "table.csv"

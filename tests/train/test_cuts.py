@@ -272,7 +272,9 @@ def test_uptime_that_restarts_is_a_clock_and_a_repeated_sweep_is_not(split):
     assert "up" in names(split(log.assign(label=np.sqrt(passes) + rng.normal(size=ROWS))))
 
 
-@pytest.mark.parametrize(("copies", "columns", "noise"), [(2, 4, 0.02), (5, 4, 0.02), (5, 40, 0.02), (5, 8, 0.15)])
+@pytest.mark.parametrize(
+    ("copies", "columns", "noise"), [(2, 4, 0.02), (5, 4, 0.02), (5, 40, 0.02), (5, 8, 0.2), (15, 8, 0.2)]
+)
 def test_near_copies_stay_on_one_side(split, copies, columns, noise):
     rng = np.random.default_rng(0)
     original = rng.permutation(np.arange(ROWS) // copies)
@@ -281,6 +283,14 @@ def test_near_copies_stay_on_one_side(split, copies, columns, noise):
     held = held_places(split(frame), frame)
     assert 0.15 < len(held) / ROWS < 0.25
     assert not set(original[held]) & set(np.delete(original, held))
+
+
+@pytest.mark.parametrize(("clusters", "columns"), [(3, 4), (10, 8), (25, 8), (25, 30)])
+def test_a_few_clusters_are_no_near_copies(split, clusters, columns):
+    rng = np.random.default_rng(0)
+    cluster = rng.integers(clusters, size=ROWS)
+    values = rng.normal(size=(clusters, columns))[cluster] + rng.normal(0, 0.2, (ROWS, columns))
+    assert how(split(sensors(values, label=cluster % 2))) == "random"
 
 
 @pytest.mark.parametrize("seed", SEEDS)

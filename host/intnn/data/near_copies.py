@@ -1,5 +1,7 @@
 """Rows that repeat one another but for a little noise, as repeated measurements and augmented tables do."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -15,8 +17,8 @@ _ROWS_ASKED, _ROWS_SEARCHED = 200, 10_000
 # A row's copies end where its next neighbour is this many times as far away. Each jump comes with the share of the
 # rows that must show it, which is about twice what chance gives at worst, when the rows lie along a curve.
 _JUMPS = ((4, 0.6), (10, 0.22))
-# Where the rows spread in several directions, chance gives few jumps, so a smaller one is evidence too.
-_SMALL_JUMP, _FEWEST_DIRECTIONS = (2, 0.5), 2.5
+# A smaller jump is evidence too, if it comes after so many neighbours that chance would give it to few rows.
+_SMALL_JUMPS, _SHARE_OF_A_SMALL_JUMP, _CHANCE_OF_A_SMALL_JUMP = (2, 1.5, 1.3), 0.5, 0.22
 
 
 def near_copies(distinct: Dataset) -> Indexes | None:
@@ -31,11 +33,15 @@ def near_copies(distinct: Dataset) -> Indexes | None:
     distances, neighbours = _some_neighbours(points)
     # Rows that differ only in a setting are different examples.
     agree = (settings[neighbours[:, 0]] == settings[neighbours[:, 1]]).all(axis=1)
-    # In d directions, twice as many neighbours reach the d-th root of 2 times as far.
-    spread_out = np.mean(distances[:, -1] <= 2 ** (1 / _FEWEST_DIRECTIONS) * distances[:, _NEIGHBOURS // 2]) > 0.5
-    tests = (_SMALL_JUMP, *_JUMPS) if spread_out else _JUMPS
+    directions = _directions(distances)
+    small = [(jump, _SHARE_OF_A_SMALL_JUMP, _fewest_copies(jump, directions)) for jump in _SMALL_JUMPS]
+    tests = [small[0], *((jump, share, 1) for jump, share in _JUMPS), *small[1:]]
     luck = 1 / np.sqrt(len(distinct))  # A short table's share is less sure.
-    jumps = [jump for jump, share in tests if np.mean(_copies(distances, jump)[:, 1] & agree) >= share + luck]
+    jumps = [
+        jump
+        for jump, share, fewest in tests
+        if np.mean(_copies(distances, jump)[:, fewest:].any(axis=1) & agree) >= share + luck
+    ]
     if not jumps:
         return None
     sets = _sets(points, jumps[0])
@@ -64,6 +70,19 @@ def _some_neighbours(points: Matrix) -> tuple[Matrix, Indexes]:
     return np.sqrt(np.take_along_axis(squares, nearest, 1)), ball[nearest]
 
 
+def _directions(distances: Matrix) -> float:
+    """In d directions, twice as many neighbours reach the d-th root of 2 times as far, unless a set of copies ends."""
+    reaches = np.maximum(distances[:, [4, 8, 16, _NEIGHBOURS]], np.finfo(np.float32).tiny)
+    doublings = np.median(np.diff(np.log2(reaches), axis=1), axis=0)
+    return 1 / max(float(np.median(doublings)), 1 / _MOST_DIMENSIONS)
+
+
+def _fewest_copies(jump: float, directions: float) -> int:
+    """Among unrelated rows, such a jump follows the k-th neighbour with a chance of jump ** (-k * directions)."""
+    ratio = jump**-directions
+    return math.ceil(math.log(_CHANCE_OF_A_SMALL_JUMP * (1 - ratio), ratio))
+
+
 def _copies(distances: Matrix, jump: float) -> NDArray[np.bool_]:
     """Which of each row's neighbours come before its last jump in distance."""
     jumps = distances[:, 1:] > jump * distances[:, :-1]
@@ -80,6 +99,6 @@ def _sets(points: Matrix, jump: float) -> Indexes:
     copies = _copies(distances, jump)
     # Where unrelated rows crowd in and hide the jump, rows as close as copies usually are count as copies too.
     reach = np.median(distances[:, :-1][copies & (np.arange(_NEIGHBOURS) > 0)])
-    rows, places = np.nonzero(copies | (distances[:, :-1] <= 2 * reach))
+    rows, places = np.nonzero(copies | (distances[:, :-1] <= min(jump, 2) * reach))
     links = coo_array((np.ones(len(rows), bool), (rows, neighbours[rows, places])), shape=(len(points),) * 2)
     return np.asarray(connected_components(links, directed=False)[1], np.intp)
