@@ -104,6 +104,16 @@ def test_a_run_is_held_to_a_saved_one(bench, part, key, change, status):
     assert bench("--baseline saved.json").status == status
 
 
+@pytest.mark.parametrize(("factor", "status"), [(0.9, 1), (1.1, 0), (None, 0)])
+def test_a_regression_is_held_to_its_saved_worst_error(bench, factor, status):
+    bench("--save saved.json", name="regressor")
+    saved = json.loads(Path("saved.json").read_text())
+    scores = saved["runs"][0]["scores"]
+    scores["max_error"] = factor and factor * scores["max_error"]  # The first release saved none.
+    Path("saved.json").write_text(json.dumps(saved))
+    assert bench("--baseline saved.json", name="regressor").status == status
+
+
 @pytest.mark.parametrize(
     ("readings", "part"),
     [("", "from_floats"), ("--readings integers", "from_integers"), ("--readings codes", "integer")],

@@ -1,5 +1,6 @@
 """`bench --against` as users run it, on real firmware."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from intnn.data.dataset import Dataset
 from intnn.errors import InputError
 from intnn.model.vectors import default_readings
 from intnn.signal.examples import made_up_recording
+from intnn.train.anomaly.detector import fit_guard
+from intnn.train.options import TrainingOptions
 from tests.networks import random_model
 from tests.streams import front_end_of, model_behind
 
@@ -54,6 +57,21 @@ def test_the_models_own_export_costs_what_the_model_does_even_under_the_same_nam
     for figure in "min", "median", "max", "flash", "ram":
         assert rival[figure] == run["integer"][figure]
     assert "would clash" in rival["notes"][0]
+
+
+def test_a_guards_unknown_is_an_answer_to_agree_with(against, cli):
+    usual = Dataset(MODEL.schema, ROWS[ROWS[:, 0] < np.median(ROWS[:, 0])], np.zeros(len(ROWS) // 2, np.int32))
+    guarded = replace(MODEL, guard=fit_guard(usual, TrainingOptions())[0])
+    known = 1 - guarded.is_unknown(ROWS).mean()
+    assert 0.3 < known < 0.9
+    cli("export m.json --name plain -o out")
+    guarded.save("m.json")
+    cli("export m.json --name guarded -o out")
+    form = 'function = "{0}_classify_floats"\nsources = "out/{0}.c"\ntakes = "floats"\ngives = "class"'
+    write(plain_toml=form.format("plain"), guarded_toml=form.format("guarded"))
+    (run,) = against("guarded.toml", "plain.toml", "out/plain.c:plain_infer").json["runs"]
+    assert [rival["agreement"] for rival in run["rivals"]] == pytest.approx([1, known, 1])
+    assert run["rivals"][0]["scores"] == run["scores"]
 
 
 def test_a_toml_file_gives_sources_flags_readings_a_class_and_a_set_up(against):

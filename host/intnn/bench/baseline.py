@@ -67,6 +67,7 @@ def _figures(run: SavedRun, calls: list[Call]) -> Iterator[tuple[str, float | No
     yield "accuracy", scores.accuracy
     yield "balanced accuracy", scores.balanced_accuracy
     yield "RMSE", scores.rmse
+    yield "worst error", scores.max_error
 
 
 def _check_comparable(before: SavedRun, now: SavedRun) -> None:

@@ -101,9 +101,12 @@ class Match:
         measurement = measure_case(device, case, progress)
         answers, outputs = measurement.outputs, self.workload.cases[Call.INFER].expected
         ours, theirs = model.values_of(outputs), self._values(answers)
-        usable = np.isfinite(theirs).all(axis=1)
+        unknown = self._is_unknown(answers)
+        usable = np.isfinite(theirs).all(axis=1) | unknown
+        theirs[unknown] = -np.inf  # This is how a score knows such an answer.
         if model.schema.labels:
-            agrees = usable & (theirs.argmax(axis=1) == ours.argmax(axis=1))
+            classes = np.where(unknown, len(model.schema.labels), theirs.argmax(axis=1))
+            agrees = usable & (classes == self._own_classes(outputs))
         else:
             agrees = (abs(theirs - ours) <= np.maximum(_AGREEING_SHARE * np.ptp(ours, axis=0), model.units)).all(axis=1)
         notes = []
@@ -122,6 +125,19 @@ class Match:
     def unmeasured(self, board: Board) -> RivalResult:
         rival = self.rival
         return RivalResult(rival.name, rival.takes, rival.gives, rival.code.flags_for(find_toolchain(board.core)))
+
+    def _own_classes(self, outputs: NDArray[Any]) -> NDArray[np.intp]:
+        """A guard needs the readings, so a rival that takes codes is held to the network alone."""
+        if self.model.guard and self.rival.takes != "codes":
+            outputs = self.model.reference_raw_outputs(self.workload.floats if self.streams else self._readings())
+        return self.model.classes_of(outputs)
+
+    def _is_unknown(self, answers: NDArray[Any]) -> NDArray[np.bool_]:
+        """Beside a model with a guard, a rival may answer as that does: NAME_UNKNOWN, or its mark in the outputs."""
+        if not self.model.guard or self.rival.gives == "values":
+            return np.zeros(len(answers), bool)
+        classes = answers if self.rival.gives == "class" else self.model.classes_of(answers)
+        return np.asarray(classes == len(self.model.schema.labels))
 
     def _inputs(self) -> NDArray[Any]:
         if self.rival.takes == "codes":
@@ -143,7 +159,7 @@ class Match:
         return np.zeros(outputs.shape, np.float32 if self.rival.gives == "values" else outputs.dtype)
 
     def _values(self, answers: NDArray[Any]) -> NDArray[np.float64]:
-        """Each target's value, or a score for each of the model's classes. An unknown class is a row of NaN."""
+        """Each target's value, or a score for each of the model's classes. Any other class is a row of NaN."""
         model, own_order = self.model, [fold(label) for label in self.rival.labels]
         if self.rival.gives == "class":
             chosen = answers[:, None] == np.arange(len(model.schema.labels))
