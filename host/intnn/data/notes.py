@@ -5,10 +5,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-import numpy as np
-
 from intnn.data.column import Place
 from intnn.data.table import Table, listing
+from intnn.wording import counted
 
 
 def describe_source(table: Table, rows: int) -> str:
@@ -19,10 +18,6 @@ def describe_source(table: Table, rows: int) -> str:
 
 def describe_skipped(skipped: Mapping[str, Sequence[Place]], unit: str) -> list[str]:
     return [f"Skipped {counted(len(lines), unit)} ({reason}): {listing(lines)}" for reason, lines in skipped.items()]
-
-
-def counted(count: int | np.integer, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def describe_dropped(reasons: Mapping[str, str]) -> list[str]:

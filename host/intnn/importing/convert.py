@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,14 +11,16 @@ from intnn.data.arrays import table_of
 from intnn.errors import InputError
 from intnn.importing.calibrated.conversion import AS_DENSE, Original
 from intnn.importing.chain import Imported
+from intnn.importing.choices import ImportChoices
 from intnn.importing.comparison import FINE_TUNED, check_import
 from intnn.importing.file_graph import importing
 from intnn.importing.onnx_file import read_onnx
-from intnn.importing.rows import match_rows
+from intnn.importing.rows import Rows, match_rows
 from intnn.model.model import Model
-from intnn.schema import Label, Task, schema_for
+from intnn.progress import Progress, no_progress
+from intnn.schema import Label, Schema, Task, schema_for
 from intnn.train.options import Effort, TrainingOptions, parse_weight_range
-from intnn.train.progressive.trainer import convert
+from intnn.train.progressive.trainer import Converted, convert
 
 
 def from_sklearn(estimator: Any, X: Any, y: Any = None, **options: Any) -> Model:
@@ -65,31 +67,33 @@ def from_original(
     return conversion.model
 
 
-def _convert(
-    imported: Imported,
-    X: Any,
-    y: Any,
-    *,
-    weights: int | str = "int8",
-    activation_bits: int | None = None,
-    effort: Effort = "normal",
-    seed: int = 0,
-    task: Task | None = None,
-    labels: Sequence[Label] = (),
-) -> Model:
+def integer_copy(
+    imported: Imported, rows: Rows, schema: Schema, choices: ImportChoices, progress: Progress = no_progress
+) -> Converted:
+    """Checks a dense network on the rows, and then trains an integer one to give its answers."""
     options = TrainingOptions(
-        (), parse_weight_range(weights), activation_bits=activation_bits, effort=effort, seed=seed
+        (),
+        parse_weight_range(choices.weights),
+        activation_bits=choices.activation_bits,
+        effort=cast(Effort, choices.effort),
+        seed=choices.seed,
+        threads=choices.threads,
     )
+    check_import(imported, rows)
+    return convert(imported.network, schema, rows.inputs, rows.targets, options, progress)
+
+
+def _convert(imported: Imported, X: Any, y: Any, **options: Any) -> Model:
+    choices = ImportChoices(**options)
     table = table_of(X)
     if y is not None and len(y) != len(table):
         raise InputError(f"X has {len(table)} rows, and y has {len(y)}")
     targets = () if y is None else table_of(np.asarray(y).reshape(len(table), -1)).columns
-    rows = match_rows(imported.ends, table, table.columns, targets, task, labels)
+    rows = match_rows(imported.ends, table, table.columns, targets, choices.task, choices.labels)
     if len(rows.inputs) < len(table):
         raise InputError(f"{len(table) - len(rows.inputs):,} rows of X or y have missing values; drop or fill them")
     schema = schema_for(X, y, len(table.columns), len(rows.schema.targets), rows.schema.labels)
-    check_import(imported, rows)
-    converted = convert(imported.network, schema, rows.inputs, rows.targets, options)
+    converted = integer_copy(imported, rows, schema, choices)
     if converted.fine_tuned:
         warnings.warn(FINE_TUNED, stacklevel=3)
     return converted.model

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from intnn.data.notes import counted
 from intnn.data.recordings.windows import RecordedWindows
 from intnn.model.model import Model
 from intnn.model.scores import ClassScores, Scores
 from intnn.report.blocks import Block, Chart, TableBlock, TextBlock
 from intnn.train.windows.split import SplitWindows
+from intnn.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

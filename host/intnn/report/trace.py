@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from intnn.data.notes import counted
 from intnn.recorder.lines import LineTally
+from intnn.wording import counted
 
 _BARS = np.array(list("▁▂▃▄▅▆▇█"))
 _MOST_CHANNELS, _COLUMNS, _SAMPLES = 12, 50, 200

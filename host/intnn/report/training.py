@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-from intnn.data.notes import counted
 from intnn.model.model import Model
 from intnn.model.scores import ClassScores, Scores
 from intnn.report.anomalies import threshold_block
@@ -15,6 +14,7 @@ from intnn.report.scores import score_blocks
 from intnn.train.assessment import Assessment
 from intnn.train.examples import SplitTable
 from intnn.train.windows.split import SplitWindows
+from intnn.wording import counted
 
 
 def assessment_blocks(model: Model, assessment: Assessment, table: SplitTable) -> Iterator[Block]:

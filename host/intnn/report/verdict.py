@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from intnn.bench.calls import CALL_NAMES, WHOLE_CALL
 from intnn.bench.results import Outcome, Run
-from intnn.data.notes import counted
 from intnn.report.blocks import Banner, Block, TableBlock
 from intnn.report.figures import count_text
+from intnn.wording import counted
 
 _MOST_REASONS = 6  # The table of checks has the rest.
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from functools import partial
 from math import inf
 
-from intnn.data.notes import counted
 from intnn.search.candidates import Recipe
 from intnn.search.ranking import rank_features
 from intnn.search.trials import Trials
 from intnn.search.widths import Family, WidthSearch, find_widest, fitting, widest
 from intnn.train.options import WEIGHT_NAMES
+from intnn.wording import counted
 
 _FIRST_WIDTH = 4
 _SHOWN_WIDTHS = (4, 8, 16)

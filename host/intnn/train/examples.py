@@ -8,7 +8,6 @@ import numpy as np
 
 from intnn.data.applying import read_examples
 from intnn.data.dataset import Dataset
-from intnn.data.notes import counted
 from intnn.data.training import read_training
 from intnn.errors import InputError
 from intnn.model.model import Model
@@ -17,6 +16,7 @@ from intnn.train import cautions, holdout
 from intnn.train.cuts import Cut, asked_cut, honest_cut
 from intnn.train.provenance import places_of, record_of
 from intnn.train.source import Source
+from intnn.wording import counted
 
 
 @dataclass(frozen=True)

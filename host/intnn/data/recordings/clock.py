@@ -13,10 +13,10 @@ from intnn.data.cells import Kind
 from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of
 from intnn.data.dataset import Indexes
-from intnn.data.notes import counted
 from intnn.data.ordering import dates_in
 from intnn.data.time_order import UNIX_SECONDS
 from intnn.errors import InputError
+from intnn.wording import counted
 
 Times = NDArray[np.float64]
 

@@ -12,7 +12,6 @@ from intnn.data.column import Column
 from intnn.data.dataset import Indexes
 from intnn.data.file_labels import label_parts
 from intnn.data.joining import join_tables
-from intnn.data.notes import counted
 from intnn.data.recordings.clock import (
     RATE_TOLERANCE,
     SECONDS_PER_DAY,
@@ -27,6 +26,7 @@ from intnn.data.recordings.clock import (
 from intnn.data.recordings.samples import Grouping
 from intnn.data.rows import EMPTY, HEADER_AGAIN
 from intnn.data.table import Table
+from intnn.wording import counted
 
 ARRIVAL_COLUMN = "received_s"  # `intnn record` writes this: the seconds at which the PC received each sample.
 _LINES_OF_A_RESET = 2  # One skipped line is a status message or one bad sample. A reset leaves more in a row.

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intnn.data.dataset import Indexes
-from intnn.data.notes import counted
 from intnn.data.table import listing
 from intnn.schema import Schema
+from intnn.wording import counted
 
 UNLABELLED = -1
 

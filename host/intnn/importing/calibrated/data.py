@@ -19,7 +19,7 @@ from intnn.schema import Label, Schema, Task
 
 @dataclass(frozen=True)
 class DataFiles:
-    data: Path
+    data: Path | None
     test: Path | None = None
     targets: Sequence[str] = ()
     drop: Sequence[str] = ()
@@ -29,11 +29,12 @@ class DataFiles:
         self, outline: Model, labels: Sequence[Label], task: Task | None, say: Callable[[str], None]
     ) -> tuple[Model, Rows, Rows | None]:
         """The outline with any labels that a table gives its classes, the data's rows, and any test rows."""
+        assert self.data
         schema = outline.schema
         if (arrays := read_tensors(self.data, schema, outline.as_readings)) is not None:
             rows = _as_rows(schema, arrays)
         else:
-            rows = self._table_rows(schema, labels, task)
+            rows = self._table_rows(self.data, schema, labels, task)
             for note in rows.notes:
                 say(note)
             schema = Schema.of_tensors(schema.input_shape, schema.output_shape, rows.schema.labels)
@@ -46,9 +47,9 @@ class DataFiles:
             tested = read_rows(self.test, rows.schema, missing=self.missing, say=say)
         return outline, rows, _as_rows(schema, tested)
 
-    def _table_rows(self, schema: Schema, labels: Sequence[Label], task: Task | None) -> Rows:
+    def _table_rows(self, data: Path, schema: Schema, labels: Sequence[Label], task: Task | None) -> Rows:
         ends = NetworkEnds((schema.input_count, schema.output_count), bool(schema.labels))
-        table = read_table(self.data, missing=self.missing)
+        table = read_table(data, missing=self.missing)
         features, targets = choose_columns(ends, table, self.targets, self.drop)
         if schema.output_count == 1:  # A lone output is a value, so a column of words cannot be its target.
             task, targets = "regression", [it for it in targets if it.kind is Kind.NUMBER]

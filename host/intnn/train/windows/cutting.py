@@ -9,13 +9,13 @@ from intnn.data.cells import fold
 from intnn.data.column_names import Hint, hint_of
 from intnn.data.dataset import Dataset, Indexes
 from intnn.data.dependence import STRETCHES, Dependence, stretches
-from intnn.data.notes import counted
 from intnn.data.recordings.samples import Grouping
 from intnn.data.recordings.windows import RecordedWindows
 from intnn.errors import InputError
 from intnn.train.cuts import Cut
 from intnn.train.holdout import Mask, classes_of
 from intnn.train.source import DEFAULT_HOLDOUT, Source
+from intnn.wording import counted
 
 HELD_OUT, UNUSED = -1, -2
 _FAIR_SHARES = (DEFAULT_HOLDOUT / 4, 0.6)  # Groups of very uneven sizes hold out too little or too much.

@@ -8,7 +8,6 @@ import numpy as np
 
 from intnn.data.dataset import Dataset, Indexes
 from intnn.data.dependence import Dependence
-from intnn.data.notes import counted
 from intnn.data.recordings.applying import read_windows
 from intnn.data.recordings.reading import ColumnChoices, read_recordings
 from intnn.data.recordings.samples import Grouping, Recordings
@@ -29,6 +28,7 @@ from intnn.train.windows.cutting import WindowCut, cut_windows, grouping_named
 from intnn.train.windows.design import JudgedDesign, altered_copies
 from intnn.train.windows.ranges import channels_for
 from intnn.train.windows.training_windows import TrainingWindows
+from intnn.wording import counted
 
 
 @dataclass(frozen=True, kw_only=True)
