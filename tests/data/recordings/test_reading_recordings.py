@@ -124,9 +124,11 @@ def test_a_clock_that_wraps_round_does_not_end_a_recording(name, times, rate):
     assert recordings.schema.input_names == ("ax", "ay", "az")
 
 
-@pytest.mark.parametrize(("name", "length"), [("sample", 128), ("seq", 100)])
-def test_a_count_that_starts_again_with_each_take_ends_it(name, length):
-    assert read_frame(timed(np.arange(3 * length) % length, name)).lengths.tolist() == [length] * 3
+@pytest.mark.parametrize(
+    ("name", "length", "step"), [("sample", 128, 1), ("seq", 100, 1), ("timestamp", 128, 16), ("time", 800, 0.02)]
+)
+def test_a_count_that_starts_again_with_each_take_ends_it(name, length, step):
+    assert read_frame(timed(np.arange(3 * length) % length * step, name)).lengths.tolist() == [length] * 3
 
 
 @pytest.mark.parametrize(("step", "rate"), [(0.125, 8000), (1 / 44.1, 44_100), (1000, 1), (0.02, 50), (20_000, 50)])

@@ -27,7 +27,8 @@ _JUMP_TICKS = 3  # This many of a coarse clock's own steps make a jump.
 _JUMP_SECONDS_ON_ARRIVAL = 0.5  # A busy PC may hold lines back for nearly this long.
 _PIECE_TICKS = 64  # The rate is measured over pieces of this many steps of the clock, to see whether it holds.
 _FEWEST_TICKS = 16
-_SHORTEST_WRAP, _WRAP_TICKS = 16, 2  # A counter has at least four bits, and one sample may be lost as it overflows.
+_COUNTER_BITS, _TIMER_BITS = 4, 16  # Each has at least this many.
+_WRAP_TICKS = 2  # One sample may be lost just as the clock overflows.
 _FREE_RUNNING = re.compile(r"(?i)seq|packet|pkt|counter|cnt|frame|tick")
 # Edge Impulse's `timestamp` is in ms from 0. At these rates, in Hz, that is likelier than seconds or microseconds.
 _EDGE_IMPULSE_RATES = np.array([1 / 60, 1, 8000, 11_025, 16_000, 22_050, 44_100, 48_000])
@@ -153,6 +154,12 @@ def unwrapped(times: Times, period: float) -> Times:
     return times + period * np.r_[0, wraps.cumsum()]
 
 
+def _overflow_of(times: Times) -> float:
+    """The least power of two that holds them. Takes of 16 s or 2,048 ms are common, and such short timers are not."""
+    counts_samples = np.mean(np.diff(times[:_FEWEST_TICKS], append=0) == 1) > 0.5
+    return float(2 ** max(math.ceil(math.log2(np.ptp(times) + 1)), _COUNTER_BITS if counts_samples else _TIMER_BITS))
+
+
 def _may_number_takes(name: str, times: Times) -> bool:
     """A column that counts from 0 to 127, again and again, may be numbering the samples of each take."""
     return (
@@ -165,7 +172,7 @@ def clock_of(column: Column, rows: Indexes) -> Clock:
     if column.kind is Kind.DATE:
         times = unwrapped(times, SECONDS_PER_DAY)
     elif not _may_number_takes(column.name, times):
-        times = unwrapped(times, max(2 ** math.ceil(math.log2(np.ptp(times) + 1)), _SHORTEST_WRAP))
+        times = unwrapped(times, _overflow_of(times))
     steps = np.diff(times)
     if np.count_nonzero(steps < 0) > 2 * np.count_nonzero(steps > 0):
         raise InputError(f"{column.origin.source}: {column.name} runs backwards; put the oldest sample first")
