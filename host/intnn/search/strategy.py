@@ -25,6 +25,7 @@ from intnn.train.progressive.design.choice import NetworkDesign, choose_design
 
 VALIDATION_SHARE = 0.2
 _FINALISTS = 2  # Quick training ranks families only roughly, so the best of this many are trained again at full effort.
+_LEAST_ROWS_GAINED = 0.5  # A row whose class is confidently wrong has a loss of 1.
 
 
 @dataclass(frozen=True)
@@ -101,23 +102,28 @@ def _in_order_of_merit(trials: Trials, usual: Recipe) -> list[Candidate]:
 def _winner(trials: Trials, surveyed: list[Candidate], usual: Recipe) -> Candidate:
     """Few validation rows would crown a lucky candidate, so the usual model, or else a linear one, must be beaten."""
     favourite, effort = trials.tried[usual.with_options(effort="quick")], usual.options.effort
-    if not favourite.fits:
+    if favourite.fits and not _beats(surveyed[0], favourite):
+        return favourite
+    if favourite.fits:
+        linear, leaders = [], [favourite, surveyed[0]]
+    else:
         linear = [candidate for candidate in surveyed if not candidate.hidden][:1]
         families = dict.fromkeys(Family.of(candidate.recipe) for candidate in surveyed if candidate.hidden)
-        leaders = [_best_first(fitting(trials, family))[0] for family in families]
-        finalists = [*linear, *_retrained(trials, leaders[:_FINALISTS], effort)]
-    elif _beats(surveyed[0], favourite):
-        finalists = _retrained(trials, [favourite, surveyed[0]], effort)
-    else:
-        return favourite
-    best = _best_first(finalists)[0]
-    return best if _beats(best, finalists[0]) else finalists[0]
+        leaders = [_best_first(fitting(trials, family))[0] for family in families][:_FINALISTS]
+    choice = _first_unless_beaten([*linear, *leaders])
+    # Quick training ranks a teacher's students well enough, but it flatters a linear model, which has little to learn.
+    if trials.design.transfer and choice not in linear:
+        return choice
+    return _first_unless_beaten([*linear, *_retrained(trials, leaders, effort)])
+
+
+def _first_unless_beaten(candidates: list[Candidate]) -> Candidate:
+    best = _best_first(candidates)[0]
+    return best if _beats(best, candidates[0]) else candidates[0]
 
 
 def _retrained(trials: Trials, leaders: list[Candidate], effort: Effort) -> list[Candidate]:
     """Longer training changes the cost a little, so a network that no longer fits gives way to a narrower one."""
-    if trials.design.transfer:  # Students of one teacher are ranked well enough by quick training.
-        return leaders
     retrained = trials.run("Finalists", [leader.recipe.with_options(effort=effort) for leader in leaders])
     too_wide = [candidate for candidate in retrained if candidate.hidden and not candidate.fits]
     searches = [WidthSearch(Family.of(each.recipe), each.hidden[0], each.hidden[0]) for each in too_wide]
@@ -133,9 +139,10 @@ def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
 
 
 def _beats(candidate: Candidate, other: Candidate) -> bool:
-    """Whether its loss is lower by more than one standard error."""
+    """Whether its loss is lower by more than one standard error, and by more than being a little surer of a class."""
     gains = other.losses - candidate.losses
-    return bool(gains.mean() > gains.std() / np.sqrt(len(gains)))
+    least = _LEAST_ROWS_GAINED / len(gains) if candidate.model.schema.labels else 0
+    return bool(gains.mean() > max(gains.std() / np.sqrt(len(gains)), least))
 
 
 def _nothing_fits(tried: Iterable[Candidate]) -> CheckError:
