@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from intnn.codegen.generate import generate
@@ -102,6 +102,7 @@ def long_cases():
         (5, 261, 2, 8),
         (4, 128, 127, 8),
         (70, 9, 1, 8),
+        (44, 19, 127, 8),
         (23, 32, 1, 12),
     ):
         weights = random.integers(-max_weight, max_weight + 1, (outputs, inputs))
@@ -144,7 +145,8 @@ def test_any_model(board, model, optimize, slow):
 
 
 @pytest.mark.parametrize("board", [*EMULATED, pytest.param("cortex-m55", marks=pytest.mark.qemu)])
-@settings(max_examples=4)
+@settings(max_examples=3)
+@example(inputs=5, layers=[(19, "RELU", True), (22, "NONE", True)], seed=0, optimize="size")
 @given(
     inputs=st.integers(1, 18),
     layers=st.lists(st.tuples(st.integers(1, 18), st.sampled_from(ACTIVATIONS), st.booleans()), min_size=1, max_size=2),

@@ -21,7 +21,9 @@ from intnn.cores.core import Core
 from intnn.model.arrays import Integers
 
 _MOST_SUMS = 8
-_MOST_PAIRS_PER_PASS = (1, 4, 8)
+_MOST_PAIRS_PER_PASS = (1, 4, 8, 12)
+_USUAL_PAIRS_PER_PASS = 8
+_PAIRS_PER_BRANCH = 0.35  # Ending a pass takes about as long as this many pairs.
 _MOST_WORDS_COPIED_PER_PASS = 4
 _DIGIT_COUNTS = (8, 5, 4, 3, 2)
 
@@ -126,15 +128,19 @@ def _copy_words(code: Fragment, task: LayerTask, source: Register, target: Regis
 
 
 def unrolls_for_pairs(task: LayerTask) -> list[int]:
-    """Each leaves as little of its last pass empty as it can."""
+    """The quickest up to each limit. The last pass runs whole, even where the inputs do not fill it."""
     pairs = ceil(task.source.size / 4) * 2 // task.source.item_bytes
-    return sorted({ceil(pairs / ceil(pairs / most)) for most in _MOST_PAIRS_PER_PASS})
+
+    def work(unroll: int) -> float:
+        return ceil(pairs / unroll) * (unroll + _PAIRS_PER_BRANCH)
+
+    return sorted({min(range(1, most + 1), key=work) for most in _MOST_PAIRS_PER_PASS})
 
 
 def dual_loops(kind: type[_Kind], task: LayerTask, core: Core, walks: Sequence[Walk]) -> Iterator[_Kind]:
-    """With the narrowest digits that hold the weights, and the sums of one pass."""
+    """With the narrowest digits that hold the weights, and the sums of a pass of the usual length."""
     if suits_loops(task, core) and core.simd:
-        reach = np.array(2 * _MOST_PAIRS_PER_PASS[-1] * task.max_weight * max(task.top_code, 2**8))
+        reach = np.array(2 * _USUAL_PAIRS_PER_PASS * task.max_weight * max(task.top_code, 2**8))
         if digits := next((item for item in map(Digits, _DIGIT_COUNTS) if item.can_hold(task.max_weight, reach)), None):
             yield from (
                 kind(block, walk, digits) for block in loop_blocks(task, _MOST_SUMS, digits.count) for walk in walks

@@ -15,11 +15,12 @@ from intnn.codegen.kernels.task import LayerTask
 from intnn.model.arrays import Integers
 
 _MOST_AT_ONCE = 4  # This many sums are in registers together.
+_FEWEST_WITH_A_REST = 17
 _WIDE_LAYER = 128  # From this many neurons on, a pass that is twice as long is worth its flash.
 
 
 def finish_sums(code: Fragment, constants: Constants, task: LayerTask, sums: Array, unrolled: bool) -> None:
-    per_pass = max(count for count in range(1, _MOST_AT_ONCE + 1) if task.neurons % count == 0) if unrolled else 1
+    per_pass = _per_pass(task.neurons) if unrolled else 1
     batches = per_pass if code.timing.core.few_registers else 1
     if unrolled and batches == 1 and task.neurons >= _WIDE_LAYER and task.neurons % (2 * per_pass) == 0:
         per_pass, batches = 2 * per_pass, 2
@@ -27,17 +28,28 @@ def finish_sums(code: Fragment, constants: Constants, task: LayerTask, sums: Arr
     target.move_to(start := task.first_neuron * task.target.item_bytes)
 
     def loaded(neurons: Integers) -> Iterator[Sum]:
-        for batch in np.split(neurons.T, batches):
+        for batch in np.array_split(neurons.T, min(batches, neurons.shape[1])):
             totals = in_order(code.registers.take(LOW) for _ in batch)
             code.load_words_and_advance(totals, source.register)
             for start in range(0, len(batch), 2):
                 _add_starts(code, constants, totals[start : start + 2], task.folding.starts[batch[start : start + 2]])
             yield from map(Sum, totals, batch)
 
-    with shared_words_held(code, task, spare=per_pass // batches + 1), constants.loop(task.neurons // per_pass):
-        store_codes(code, constants, task, loaded(np.arange(task.neurons).reshape(-1, per_pass)), target)
-        target.move_to(start + per_pass * task.target.item_bytes)
+    looped, rest = np.split(np.arange(task.neurons), [task.neurons // per_pass * per_pass])
+    with shared_words_held(code, task, spare=per_pass // batches + 1):
+        with constants.loop(len(looped) // per_pass):
+            store_codes(code, constants, task, loaded(looped.reshape(-1, per_pass)), target)
+            target.move_to(start + per_pass * task.target.item_bytes)
+        target.position = start + len(looped) * task.target.item_bytes
+        if len(rest):
+            store_codes(code, constants, task, loaded(rest[None]), target)
     code.registers.release(source.register, target.register)
+
+
+def _per_pass(neurons: int) -> int:
+    """A count that divides the layer needs no code for the rest, but a wide layer gains more from long passes."""
+    dividing = max(count for count in range(1, _MOST_AT_ONCE + 1) if neurons % count == 0)
+    return _MOST_AT_ONCE if dividing < _MOST_AT_ONCE - 1 and neurons >= _FEWEST_WITH_A_REST else dividing
 
 
 def _add_starts(code: Fragment, constants: Constants, totals: Sequence[Register], starts: Integers) -> None:
