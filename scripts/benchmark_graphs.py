@@ -2,9 +2,9 @@
 
     python scripts/benchmark_graphs.py MODELS GRAPHS.csv [--model NAME]... [--board NAME]... [--way WAY]...
 
-GRAPHS.csv has a row for each model and board, with `cmsis_cycles`, `cmsis_flash`, `cmsis_ram` and, where there is one,
-`silicon_record_cycles`. MODELS holds each model as NAME.tflite. Every count is modelled, by the built-in emulator, from
-cold caches, on one input of seeded noise, and every output is checked. It needs arm-none-eabi-gcc.
+GRAPHS.csv has a row for each model and board, with `cmsis_cycles`, `cmsis_flash` and, where they are known, `cmsis_ram`
+and `silicon_record_cycles`. MODELS holds each model as NAME.tflite. Every count is modelled, by the built-in emulator,
+from cold caches, on one input of seeded noise, and every output is checked. It needs arm-none-eabi-gcc.
 """
 
 import argparse
@@ -43,15 +43,16 @@ class GraphRow:
     board: str
     cmsis_cycles: int
     cmsis_flash: int
-    cmsis_ram: int
+    cmsis_ram: int | None
     record: int | None
 
     def options(self, way: str) -> CodeOptions:
         board, tensors = find_board(self.board), load_model(self.path).tensors
         flash, ram = (memory.available - FIRMWARE_BYTES for memory in board.memories)
+        near_ram = self.cmsis_ram and int(NEAR_RAM * self.cmsis_ram)
         budgets = {
             "default": CodeOptions(),
-            "near": CodeOptions(max_flash=int(NEAR_FLASH * self.cmsis_flash), max_ram=int(NEAR_RAM * self.cmsis_ram)),
+            "near": CodeOptions(max_flash=int(NEAR_FLASH * self.cmsis_flash), max_ram=near_ram),
             "chip": CodeOptions(max_flash=flash, max_ram=ram - 2 * (tensors[0].nbytes + tensors[-1].nbytes)),
         }
         return for_board(budgets[way], board)
@@ -68,8 +69,8 @@ class GraphCount:
 def read_rows(models: Path, baseline: Path) -> Iterator[GraphRow]:
     with baseline.open(encoding="utf-8", newline="") as stream:
         for line in csv.DictReader(stream):
-            cycles, flash, ram = (int(line[f"cmsis_{figure}"]) for figure in ("cycles", "flash", "ram"))
-            record = int(line.get("silicon_record_cycles") or 0) or None
+            cycles, flash = int(line["cmsis_cycles"]), int(line["cmsis_flash"])
+            ram, record = (int(line.get(key) or 0) or None for key in ("cmsis_ram", "silicon_record_cycles"))
             yield GraphRow(models / f"{line['model']}.tflite", line["board"], cycles, flash, ram, record)
 
 
@@ -102,7 +103,8 @@ def report(rows: list[GraphRow], way: str) -> None:
             continue
         speed_ups.append(row.cmsis_cycles / count.cycles)
         shares += [count.cycles / row.record] if row.record else []
-        ratios = (speed_ups[-1], count.flash / row.cmsis_flash, count.ram / row.cmsis_ram, row.record and shares[-1])
+        ram_ratio = row.cmsis_ram and count.ram / row.cmsis_ram
+        ratios = (speed_ups[-1], count.flash / row.cmsis_flash, ram_ratio, row.record and shares[-1])
         lines.append([row.path.stem, row.board, count.cycles, count.flash, count.ram, *ratios, count.seconds])
     means = [geometric_mean(ratios) if ratios else None for ratios in (speed_ups, shares)]
     lines.append(["geometric mean", *[None] * 4, means[0], None, None, means[1]])

@@ -14,6 +14,7 @@ from intnn.image.build import footprint
 from intnn.image.program import Job, Program
 from tests.codegen.planning import estimate
 from tests.codegen.running import check_calls
+from tests.small_graphs import odd_channels, six_axes_first
 from tests.tflite_graphs import Graph, every_case, random_network, some_codes
 
 
@@ -101,3 +102,12 @@ def test_the_header_gives_each_build_its_own_arena(portable):
     """
     codes = some_codes(model, 2)
     check_calls("cortex-m4", files, [("guarded", codes, model.reference_outputs(codes))])
+
+
+@pytest.mark.parametrize("board", ["cortex-m0", "cortex-m3", "cortex-m4"])
+@pytest.mark.parametrize("make", [six_axes_first, odd_channels])
+def test_small_graphs_of_awkward_shapes_are_tuned_throughout(make, board):
+    graph, output = make()
+    code, result = run_within_plan(graph.model(output), board)
+    assert "portable C" not in {layer.kernel for layer in code.plan.layers}
+    assert result.counts[-1] == pytest.approx(code.plan.cycles, rel=0.25)
