@@ -70,9 +70,8 @@ class _Winograd:
         across = {rows: it.column_transform(self.timing) for rows, it in units.items() if self.both_axes}
         points = spare.moved(max(it.spare_bytes for it in units.values()))
         blocks = {rows: self._blocks(it, cells, spare, points) for rows, it in units.items()}
-        point_bytes = (
-            TapTable(self._tiles(it, min(op.outputs, TILE_CHANNELS))).expanded_bytes for it in units.values()
-        )
+        widths = {min(op.outputs - first, TILE_CHANNELS) for first in range(0, op.outputs, TILE_CHANNELS)}
+        point_bytes = (TapTable(self._tiles(it, width)).expanded_bytes for it in units.values() for width in widths)
         passes: list[Pass] = []
         for strip in cut:
             calls, corner = padded.stage(strip)
