@@ -4,7 +4,7 @@ Positions are close to ranks, so an input that is skewed or spans decades is as 
 """
 
 from collections.abc import Container
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from intnn.train.standard import Standard
 
 PIECES = 24
 _SHARE_OF_RANK = 0.8  # The rest of the spacing follows the readings, which resolves a long tail that holds few rows.
+_SHARE_OF_BEND = 0.8  # When knots move, the rest of their spacing stays, since a curve is only a guess at the bends.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +39,14 @@ class Knots:
         readings, discrete = zip(*found, strict=True)
         return cls(readings, np.array(discrete))
 
+    def following(self, heights: Floats) -> "Knots":
+        """Knots that lie closer together where curves through these heights, one for each present knot, bend most."""
+        moved = (
+            readings if is_discrete or len(readings) < 3 else _following(readings, own[: len(readings)])
+            for readings, own, is_discrete in zip(self.readings, heights, self.discrete, strict=True)
+        )
+        return replace(self, readings=tuple(moved))
+
     @property
     def last_positions(self) -> Floats:
         return np.array([len(knots) - 1 for knots in self.readings], np.float32)
@@ -49,3 +58,12 @@ class Knots:
     def readings_at(self, positions: Floats) -> Floats:
         pairs = zip(positions.T, self.readings, strict=True)
         return np.array([np.interp(column, range(len(knots)), knots) for column, knots in pairs], np.float32).T
+
+
+def _following(readings: Reals, heights: Floats) -> Reals:
+    """A chord misses by the square of its length, so a piece's share of the knots goes by the root of its miss."""
+    widths = np.diff(readings)
+    turns = np.pad(abs(np.diff(np.diff(heights) / widths)) / (widths[1:] + widths[:-1]), 1, "edge")
+    wanted = np.sqrt(turns[1:] + turns[:-1]) * widths + 1e-12
+    places = np.cumsum(np.r_[0, _SHARE_OF_BEND * wanted / wanted.mean() + 1 - _SHARE_OF_BEND])
+    return np.interp(np.linspace(0, places[-1], len(readings)), places, readings)

@@ -39,7 +39,7 @@ _MOST_RESTART_PAIRS = 8  # Beyond these, the steps are better spent on longer ru
 
 _STUDENT_SHARE = 0.3  # A student of a transfer set gains nothing from more of the steps than this.
 _STUDENT_RESTART_SHARE = 0.7  # It gains more from two long runs than from refinement, which gets the rest.
-_LEAST_STUDENT_RUN = 2_000  # Its rows are many, however few the real ones are.
+_LEAST_STUDENT_TRIAL = 2_500  # Its learning rate is low, so a shorter run may stop far from the answer.
 
 _FULL_RATE_INPUTS = 32  # Adam moves every weight equally far, so a wider neuron needs a lower learning rate.
 _NANOSECONDS_BETWEEN_REPORTS = 10**7  # A run reports its progress, and can be stopped, this often.
@@ -147,10 +147,9 @@ class TrainingPlan:
     def for_student(cls, shape: tuple[int, ...], real_rows: int, effort: Effort) -> "TrainingPlan":
         """For a transfer set, which is too large to overfit. So nothing is tuned, and only the bits are validated."""
         steps = int(_total_steps(shape, real_rows, 0, effort, 1) * _STUDENT_SHARE) // PARALLEL_RUNS
-        steps = max(steps, _LEAST_STUDENT_RUN)
-        restart_steps = _clamp(int(steps * _STUDENT_RESTART_SHARE), _SHORTEST_RESTART.steps, steps)
-        rounds = (steps - restart_steps) // REFINEMENT_STEPS
-        return cls(1, restart_steps // 4, 0, PARALLEL_RUNS, restart_steps, rounds).for_shape(shape)
+        restart_steps = max(int(steps * _STUDENT_RESTART_SHARE), _SHORTEST_RESTART.steps)
+        trial_steps, rounds = max(restart_steps // 8, _LEAST_STUDENT_TRIAL), (steps - restart_steps) // REFINEMENT_STEPS
+        return cls(1, trial_steps, 0, PARALLEL_RUNS, restart_steps, max(rounds, 0)).for_shape(shape)
 
     def for_shape(self, shape: tuple[int, ...]) -> "TrainingPlan":
         return replace(

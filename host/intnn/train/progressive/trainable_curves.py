@@ -1,10 +1,12 @@
 """Curves while they are being learnt, by gradient descent, together with the float network that reads them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from intnn import native
+from intnn.model.arrays import Reals
 from intnn.train.progressive.blocks import Floats, TrainingData, zeroed_blocks
 from intnn.train.progressive.knots import PIECES, Knots
 from intnn.train.standard import MAX_DEVIATIONS
@@ -22,15 +24,26 @@ class TrainableCurves:
     @classmethod
     def starting_on(cls, knots: Knots, positions: Floats) -> "TrainableCurves":
         """Curves whose heights are standardised, as a network's inputs are."""
-        rises, mean_crossings = np.zeros((2, len(knots.readings), PIECES), np.float32)
-        for index, readings in enumerate(knots.readings):
-            if count := len(readings) - 1:
-                crossings = (positions[:, index, None] - np.arange(count)).clip(0, 1)
-                shares = _FIRST_SHARE_OF_RANK / count + (1 - _FIRST_SHARE_OF_RANK) * np.diff(readings) / np.ptp(
-                    readings
-                )
-                rises[index, :count] = shares / max((crossings * shares).sum(axis=1).std(), 1 / MAX_DEVIATIONS)
-                mean_crossings[index, :count] = crossings.mean(axis=0)
+        heights = []
+        for readings, column in zip(knots.readings, positions.T, strict=True):
+            places = np.arange(len(readings))
+            by_rank, by_value = places / max(places[-1], 1), (readings - readings[0]) / (np.ptp(readings) or 1)
+            shares = _FIRST_SHARE_OF_RANK * by_rank + (1 - _FIRST_SHARE_OF_RANK) * by_value
+            heights.append(shares / max(np.interp(column, places, shares).std(), 1 / MAX_DEVIATIONS))
+        return cls._through(heights, positions)
+
+    def moved(self, old: Knots, new: Knots, positions: Floats) -> "TrainableCurves":
+        """About the same curves, between other knots. The rows' positions are by the new ones."""
+        triples = zip(new.readings, old.readings, self.heights, strict=True)
+        return self._through([np.interp(to, at, heights[: len(at)]) for to, at, heights in triples], positions)
+
+    @classmethod
+    def _through(cls, heights: Sequence[Reals], positions: Floats) -> "TrainableCurves":
+        rises, mean_crossings = np.zeros((2, len(heights), PIECES), np.float32)
+        for index, own in enumerate(heights):
+            count = len(own) - 1
+            rises[index, :count] = np.diff(own)
+            mean_crossings[index, :count] = (positions[:, index, None] - np.arange(count)).clip(0, 1).mean(axis=0)
         return cls(rises, mean_crossings)
 
     def copy(self) -> "TrainableCurves":

@@ -1,15 +1,20 @@
 """Learning the inputs' curves on a transfer set, and keeping only the pieces that are worth their cost."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from intnn.train.progressive.blocks import Floats
 from intnn.train.progressive.design.curves import Curves, Polyline
 from intnn.train.progressive.design.transfer import TransferSet, as_student
-from intnn.train.progressive.knots import PIECES
+from intnn.train.progressive.knots import PIECES, Knots
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import TrainingRun
+from intnn.train.progressive.trainable_curves import TrainableCurves
 
 _RUNS = 5  # The curves are learnt for this many times as long as a validation run.
+# No hidden layer can make up for what a linear model's pieces miss, so its knots move to the bends, this many times.
+_MOVES_OF_KNOTS = 2
 _RATE_SHARE = 1  # There is no noise to follow, so they move as fast as the weights.
 _PRICE_OF_A_PIECE = 0.001  # A piece must remove this share of the squared error.
 _ROWS_BY_CHANCE = 2 * PIECES  # By Akaike's criterion, a curve must remove the error of this many real rows to be real.
@@ -20,15 +25,26 @@ _NUDGED_BLOCKS = 128
 
 def learn_curves(transfer: TransferSet, blank: TrainableNetwork, run: TrainingRun) -> Curves:
     """A few pieces for each input that both bends and matters. The others stay straight, and so cost no more."""
-    student, steps = as_student(run.on(transfer.forms.positioned), blank.shape), _RUNS * run.plan.validation_steps
-    [(network, curves)] = run.threads.map(
-        lambda each: each.fit_with_curves(blank, transfer.real.first_curves, _RATE_SHARE, steps), [student]
-    )
-    positioned = transfer.forms.first(_NUDGED_BLOCKS).positioned
+    knots, run = transfer.real.knots, as_student(run.on(transfer.forms.positioned), blank.shape)
+    steps = _RUNS * run.plan.validation_steps
+    network, curves = run.fit_with_curves(blank, transfer.real.first_curves, _RATE_SHARE, steps)
+    for _ in range(_MOVES_OF_KNOTS if len(blank.shape) == 2 else 0):
+        before, knots = knots, knots.following(curves.heights)
+        curves = curves.moved(before, knots, knots.positions_of(transfer.real.readings))
+        run = run.on(run.data.with_inputs(knots.positions_of(transfer.readings)))
+        network, curves = run.fit_with_curves(network, curves, _RATE_SHARE, steps)
+    sample = replace(run.data, blocks=run.data.blocks[:_NUDGED_BLOCKS])
+    return _pruned(curves, knots, network, run.on(sample), len(transfer.real.readings))
+
+
+def _pruned(
+    curves: TrainableCurves, knots: Knots, network: TrainableNetwork, run: TrainingRun, real_rows: int
+) -> Curves:
+    positioned = run.data
     curved, heights, lines = run.on(curves.read(positioned)), curves.heights.astype(np.float64), {}
     error = float(curved.errors(network, curved.blocks).squared.mean())
-    price, by_chance = max(_PRICE_OF_A_PIECE * error, _LEAST_PRICE), _ROWS_BY_CHANCE * error / run.data.rows
-    for index, readings in enumerate(transfer.real.knots.readings):
+    price, by_chance = max(_PRICE_OF_A_PIECE * error, _LEAST_PRICE), _ROWS_BY_CHANCE * error / real_rows
+    for index, readings in enumerate(knots.readings):
         weights, nearest_knots = np.zeros(len(readings)), np.rint(positioned.blocks[:, index]).astype(np.intp)
         np.add.at(weights, nearest_knots, _sensitivities(network, curved, index))
         if line := Polyline.worth_its_price(readings, heights[index, : len(readings)], weights, price, by_chance):

@@ -14,6 +14,7 @@ from intnn.train.progressive.blocks import Floats
 from intnn.train.standard import Standard
 
 _PIECES_PER_CURVE = 4  # Having a curve at all costs the chip about as much as this many pieces do.
+_PIECES_CONTINUED = 3  # The outermost piece alone rests on too few rows to show the way that a curve is going.
 _SLIGHT_BEND = 0.02  # A straight line explains all but this share of a curve that may only be following noise.
 _LEAST_WEIGHT_SHARE = 0.02  # A knot where few rows lie still counts for this share of the mean, since others may come.
 
@@ -44,20 +45,20 @@ class Polyline:
         margin = max(_PIECES_PER_CURVE * price, by_chance if if_straight < _SLIGHT_BEND * up else 0)
         if if_straight <= cost + margin or len(kept) < 3:
             return None
-        return cls._run_on(readings[kept], heights[kept])
-
-    @classmethod
-    def _run_on(cls, readings: Reals, heights: Reals) -> "Polyline":
-        """Continues past both ends, for readings that are a little out of range."""
-        room = HEADROOM * np.ptp(heights)
-        for end, inner in ((0, 1), (-1, -2)):
-            stretch = room / max(abs(heights[end] - heights[inner]), 2 * room)
-            readings[end] += stretch * (readings[end] - readings[inner])
-            heights[end] += stretch * (heights[end] - heights[inner])
-        return cls(readings, (heights - heights.min()) / np.ptp(heights))
+        (first, lowest), (last, highest) = (_beyond(readings[::way], heights[::way]) for way in (1, -1))
+        heights = np.r_[lowest, heights[kept], highest]
+        return cls(np.r_[first, readings[kept], last], (heights - heights.min()) / np.ptp(heights))
 
     def at(self, readings: NDArray[np.floating]) -> Reals:
         return np.interp(readings, self.readings, self.heights)
+
+
+def _beyond(readings: Reals, heights: Reals) -> tuple[float, float]:
+    """A knot before the first, for readings that are a little out of range. It continues the first few pieces."""
+    inner = min(_PIECES_CONTINUED, len(readings) - 1)
+    run, rise, room = readings[0] - readings[inner], heights[0] - heights[inner], HEADROOM * np.ptp(heights)
+    stretch = min(HEADROOM * np.ptp(readings) / abs(run), room / max(abs(rise), room / 2))
+    return readings[0] + stretch * run, heights[0] + stretch * rise
 
 
 def _cheapest_knots(readings: Reals, heights: Reals, weights: Reals, price: float) -> tuple[list[int], float]:

@@ -7,6 +7,7 @@ the teacher's own error, so a noisy table is content with a rough likeness.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +26,7 @@ _RUNS_FOR_A_TRIAL = 3  # A candidate trains for this many times as long as a val
 # On n rows, two models whose squared errors differ by the share 4 / n are about one standard error apart.
 _SHARE_OF_ERROR, _ROWS_OF_ERROR = 0.01, 8
 _THOROUGH_SHARE_OF_MARGIN = 1 / 3  # Whoever asks for thorough effort wants the last of the accuracy.
-_NEGLIGIBLE_ERROR = 1e-7  # As a share of the targets' variance, this is about what 12-bit codes lose anyway.
+_NEGLIGIBLE_ERROR = 5e-7  # As a share of the targets' variance, this is about what 12-bit codes lose anyway.
 _WEIGHTS_PER_CURVE = 16  # A curve takes the chip as long as this many weights do.
 # A network with more weights than this is large: it takes longer than a small random forest. It must do far better.
 _USUAL_WEIGHTS, _USUAL_WEIGHTS_PER_INPUT = 1_000, 24
@@ -61,11 +62,8 @@ class StudentTrials:
             return smallest
         usual = [smallest, *(student for student in straight[1:] if not student.is_large)]
         tried = [smallest, *self._tried(usual[1:])]
-        # A model that is to be linear stays so.
-        if self.options.curves and (bending := [student for student in usual if len(student.blank.shape) > 2]):
-            curves = learn_curves(self.transfer, bending[-1].blank, self.run)
-            rows = self.transfer.through(curves)
-            tried += self._tried([each._replace(curves=curves, rows=rows) for each in bending if curves.lines])
+        if self.options.curves:
+            tried += self._tried(self._with_curves(usual))
         best = min(tried, key=lambda student: student.error)
         chosen = min((each for each in tried if not self._is_worth_it(best, each)), key=lambda each: each.cost)
         for large in straight[len(usual) :]:
@@ -73,6 +71,18 @@ class StudentTrials:
                 [larger] = self._tried([best._replace(blank=large.blank)])
                 chosen = larger if self._is_worth_it(larger, chosen) else chosen
         return chosen
+
+    def _with_curves(self, students: Sequence[Student]) -> list[Student]:
+        """The networks share the curves of the largest. A linear model needs its own, since they do all its work."""
+        kinds = [list(same) for _, same in groupby(students, lambda student: len(student.blank.shape) > 2)]
+
+        def recode(job: tuple[list[Student], TrainingRun]) -> list[Student]:
+            kind, spawned = job
+            curves = learn_curves(self.transfer, kind[-1].blank, spawned)
+            rows = self.transfer.through(curves)
+            return [student._replace(curves=curves, rows=rows) for student in kind if curves.lines]
+
+        return list(chain(*self.run.threads.map(recode, zip(kinds, self.run.spawn(len(kinds)), strict=True))))
 
     def _tried(self, students: Sequence[Student]) -> list[Student]:
         def fit(job: tuple[Student, TrainingRun]) -> Student:

@@ -16,7 +16,9 @@ from intnn.train.standard import Standard
 # This share of the rows is made by swaps, in which each input has this chance to take another row's value.
 _SWAPPED_SHARE, _SWAP_CHANCE = 0.3, 0.15
 _MOST_JITTER = 0.3  # The other rows move by up to this share of each input's spread, and most by far less.
-_TRUE_SHARE = 0.1  # In a regression, this share of the rows are real ones with their own targets.
+# In a regression, a share of the rows are real ones with their own targets. Where the teacher's error shows that those
+# hold no noise, they are more exact than the teacher is, and get the larger share.
+_TRUE_SHARE, _TRUE_SHARE_WITHOUT_NOISE, _ERROR_WITHOUT_NOISE = 0.1, 0.8, 1e-4
 # Where the teacher is seldom wrong, few rows lie near a boundary between classes, and those decide the accuracy. So up
 # to this many more copies, for each usual one, go to the rows that it is in doubt about. Beyond this Brier score its
 # doubts are more and more noise, and get fewer.
@@ -41,7 +43,8 @@ class TransferSet:
         shares = _shares_of_copies(teacher, as_rows(teacher.outputs(rows, run))[filled], run.data.classifies)
         ends = np.rint(np.cumsum(shares) * whole_blocks(count)).astype(np.intp)
         originals = real[run.random.permutation(np.repeat(np.arange(len(real)), np.diff(ends, prepend=0)))]
-        is_true = run.random.random((len(originals), 1)) < (0 if run.data.classifies else _TRUE_SHARE)
+        true_share = _TRUE_SHARE_WITHOUT_NOISE if teacher.error < _ERROR_WITHOUT_NOISE else _TRUE_SHARE
+        is_true = run.random.random((len(originals), 1)) < (0 if run.data.classifies else true_share)
         varied = _varied(originals[:, :inputs], real[:, :inputs], knots, run.random)
         positions = np.where(is_true, originals[:, :inputs], varied)
         readings, sample_weights = knots.readings_at(positions), originals[:, -1]
