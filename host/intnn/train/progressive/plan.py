@@ -28,7 +28,7 @@ _NANOSECONDS_PER_ROW_SQUARED = 4_000  # Nor that long for a few hundred rows, wh
 _LEAST_STEPS = 6_000  # Every phase of a run needs some steps, however small the problem is.
 _LEAST_EPOCHS = 300  # The runs share these, and each must still see a very large table several times.
 # Where that would take longer than this, half as many epochs or fewer serve, since each holds so many rows.
-_MOST_NANOSECONDS_FOR_EPOCHS, _FEWEST_EPOCHS = 16 * 10**9, 100
+_MOST_NANOSECONDS_FOR_EPOCHS, _FEWEST_EPOCHS = 12 * 10**9, 100
 
 _EFFORT_FACTORS = {"quick": 1 / 10, "normal": 1, "thorough": 8}
 _MOST_QUICK_STEPS_PER_ROW = 40  # This keeps quick effort faster than a plain float fit on a table of middling size.
@@ -71,26 +71,28 @@ class _DesignEffort:
     """How much work goes into the teacher and the choice of its student."""
 
     left_out: int  # The folds leave out about this many rows in all.
-    run: _RunLength
+    run: _RunLength  # This is for the teacher's networks.
+    trial: _RunLength  # This is for each candidate student.
     copies: int  # The transfer set has this many rows for each real one, up to `most_transfer_rows`.
     most_transfer_rows: int
 
 
 _DESIGN_EFFORTS = {
-    "quick": _DesignEffort(300, _RunLength(300, 20), 10, 12_000),
-    "normal": _DesignEffort(3_000, _RunLength(1_500, 100), 50, 60_000),
-    "thorough": _DesignEffort(12_000, _RunLength(6_000, 300), 200, 250_000),
+    "quick": _DesignEffort(300, _RunLength(300, 20), _RunLength(900, 60), 10, 12_000),
+    "normal": _DesignEffort(3_000, _RunLength(1_500, 100), _RunLength(4_500, 300), 50, 60_000),
+    "thorough": _DesignEffort(12_000, _RunLength(6_000, 300), _RunLength(18_000, 900), 200, 250_000),
 }
 # A few hundred rows should train in about a second even if they are wide, so those get less than the normal effort.
 _FEW_ROWS, _MOST_CELLS_TIMES_OUTPUTS = 1_000, 12_000
-_HURRIED_DESIGN = _DesignEffort(240, _RunLength(700, 100), 30, 30_000)
+_HURRIED_DESIGN = _DesignEffort(240, _RunLength(700, 100), _RunLength(1_200, 150), 20, 20_000)
+_HURRIED_STUDENT_SHARE = _STUDENT_SHARE / 2
 # Each step costs more for a wide table, so beyond this many inputs its runs get fewer of them, down to the shortest.
 _FULL_DESIGN_INPUTS, _SHORTEST_DESIGN_RUN = 64, _RunLength(300, 10)
 _MOST_TRANSFER_VALUES = 8_000_000  # This bounds the memory for a wide table.
 
 
 def transfer_rows(data: TrainingData, effort: Effort) -> int:
-    design = _design_effort(data, effort)
+    design = _design_effort(data.rows, data, effort)
     return min(design.copies * data.rows, design.most_transfer_rows, _MOST_TRANSFER_VALUES // data.blocks.shape[1])
 
 
@@ -135,18 +137,25 @@ class TrainingPlan:
 
     @classmethod
     def for_design(cls, data: TrainingData, effort: Effort) -> "TrainingPlan":
-        """Only cross-validation, of float networks. A large table needs few folds to tell two of them apart."""
-        design = _design_effort(data, effort)
+        """Cross-validation of the teacher's learners, in fewer folds for a large table, and a run for each student."""
+        design = _design_effort(data.rows, data, effort)
         # One fold may be one stretch of a log, or a few devices, which is too little to go by.
         folds = _clamp(round(design.left_out * FOLDS / data.rows), 1 if effort == "quick" else 2, data.fold_count)
         epoch, inputs = len(data.blocks) // BLOCKS_PER_STEP, max(len(data.lows), _FULL_DESIGN_INPUTS)
-        steps = max(design.run.at(epoch) * _FULL_DESIGN_INPUTS // inputs, _SHORTEST_DESIGN_RUN.at(epoch))
-        return cls(folds, steps, 0, 0, 0, 0)
+        validation_steps, trial_steps = (
+            max(length.at(epoch) * _FULL_DESIGN_INPUTS // inputs, _SHORTEST_DESIGN_RUN.at(epoch))
+            for length in (design.run, design.trial)
+        )
+        return cls(folds, validation_steps, teacher_steps=0, restarts=1, restart_steps=trial_steps, refinement_rounds=0)
 
     @classmethod
-    def for_student(cls, shape: tuple[int, ...], real_rows: int, effort: Effort) -> "TrainingPlan":
+    def for_student(
+        cls, shape: tuple[int, ...], real_rows: int, transfer: TrainingData, effort: Effort
+    ) -> "TrainingPlan":
         """For a transfer set, which is too large to overfit. So nothing is tuned, and only the bits are validated."""
-        steps = int(_total_steps(shape, real_rows, 0, effort, 1) * _STUDENT_SHARE) // PARALLEL_RUNS
+        is_hurried = _design_effort(real_rows, transfer, effort) is _HURRIED_DESIGN
+        share = _HURRIED_STUDENT_SHARE if is_hurried else _STUDENT_SHARE
+        steps = int(_total_steps(shape, real_rows, 0, effort, 1) * share) // PARALLEL_RUNS
         restart_steps = max(int(steps * _STUDENT_RESTART_SHARE), _SHORTEST_RESTART.steps)
         trial_steps, rounds = max(restart_steps // 8, _LEAST_STUDENT_TRIAL), (steps - restart_steps) // REFINEMENT_STEPS
         return cls(1, trial_steps, 0, PARALLEL_RUNS, restart_steps, max(rounds, 0)).for_shape(shape)
@@ -174,9 +183,9 @@ class TrainingPlan:
         return self.refinement_rounds * PARALLEL_RUNS * REFINEMENT_STEPS
 
 
-def _design_effort(data: TrainingData, effort: Effort) -> _DesignEffort:
-    is_wide = data.rows * len(data.lows) * len(data.targets.lows) > _MOST_CELLS_TIMES_OUTPUTS
-    return _HURRIED_DESIGN if effort == "normal" and data.rows < _FEW_ROWS and is_wide else _DESIGN_EFFORTS[effort]
+def _design_effort(rows: int, data: TrainingData, effort: Effort) -> _DesignEffort:
+    is_wide = rows * len(data.lows) * len(data.targets.lows) > _MOST_CELLS_TIMES_OUTPUTS
+    return _HURRIED_DESIGN if effort == "normal" and rows < _FEW_ROWS and is_wide else _DESIGN_EFFORTS[effort]
 
 
 def _total_steps(shape: tuple[int, ...], rows: int, epoch: int, effort: Effort, share: float) -> int:

@@ -57,7 +57,7 @@ def fit_designed(dataset: Dataset, design: NetworkDesign, options: TrainingOptio
 
 def _fit_student(dataset: Dataset, transfer: TrainingData, options: TrainingOptions, progress: Progress) -> Model:
     blank = TrainableNetwork.blank_for(dataset, options)
-    plan = TrainingPlan.for_student(blank.shape, len(dataset), options.effort)
+    plan = TrainingPlan.for_student(blank.shape, len(dataset), transfer, options.effort)
     with _runs([transfer], plan, options, progress, "Training") as [run]:
         run = as_student(run, blank.shape)
         [validated] = cross_validate([run], trial_fit(blank, options, transfer.classifies), fold_seeds(run))

@@ -30,7 +30,7 @@ Hidden = tuple[int, ...]
 
 SHAPES: tuple[Hidden, ...] = ((), (8,), (16,), (32,), (32, 16), (64, 32))  # They are in order of cost.
 _JUDGING_SHAPE: Hidden = (32,)  # It judges the clipping and the differences, and is wide enough to see most structure.
-_MOST_ROWS = 15_000  # The design of a larger table is chosen on a sample.
+_MOST_ROWS, _SAMPLE_ROWS = 15_000, 10_000  # The design of a larger table is chosen on a sample.
 _LEAST_COPIES = 4  # If the transfer set has fewer rows for each real one, the network learns more from the real ones.
 _MOST_INPUTS_TO_RECODE = 200  # So many are seldom a table of sensors, and curves and trees would take too long.
 _MOST_WEIGHTS_TRIED = 60_000  # Judging a larger shape would take longer than training it.
@@ -83,7 +83,7 @@ def choose_design(dataset: Dataset, options: TrainingOptions, progress: Progress
 
 def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Progress) -> NetworkDesign:
     if (rows := len(dataset)) > _MOST_ROWS:
-        dataset = dataset.take(np.sort(np.random.default_rng(options.seed).choice(len(dataset), _MOST_ROWS, False)))
+        dataset = dataset.take(np.sort(np.random.default_rng(options.seed).choice(rows, _SAMPLE_ROWS, False)))
     if not _can_recode(dataset, options):
         options = replace(options, curves=False, differences=False)
     differences = Differences.found_in(dataset, options.max_weight) if options.differences else Differences({})

@@ -12,9 +12,10 @@ from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import TrainingRun
 from intnn.train.progressive.trainable_curves import TrainableCurves
 
-_RUNS = 5  # The curves are learnt for this many times as long as a validation run.
-# No hidden layer can make up for what a linear model's pieces miss, so its knots move to the bends, this many times.
-_MOVES_OF_KNOTS = 2
+_STEPS_FACTOR = 1.6  # The curves are learnt for this much longer than a candidate student trains.
+# No hidden layer can make up for what a linear model's pieces miss. So its knots move to the bends, this many times,
+# unless the teacher's error is above this and would hide the gain.
+_MOVES_OF_KNOTS, _MOST_NOISE_FOR_MOVES = 2, 0.003
 _RATE_SHARE = 1  # There is no noise to follow, so they move as fast as the weights.
 _PRICE_OF_A_PIECE = 0.001  # A piece must remove this share of the squared error.
 _ROWS_BY_CHANCE = 2 * PIECES  # By Akaike's criterion, a curve must remove the error of this many real rows to be real.
@@ -26,9 +27,9 @@ _NUDGED_BLOCKS = 128
 def learn_curves(transfer: TransferSet, blank: TrainableNetwork, run: TrainingRun) -> Curves:
     """A few pieces for each input that both bends and matters. The others stay straight, and so cost no more."""
     knots, run = transfer.real.knots, as_student(run.on(transfer.forms.positioned), blank.shape)
-    steps = _RUNS * run.plan.validation_steps
+    steps = int(_STEPS_FACTOR * run.plan.restart_steps)
     network, curves = run.fit_with_curves(blank, transfer.real.first_curves, _RATE_SHARE, steps)
-    for _ in range(_MOVES_OF_KNOTS if len(blank.shape) == 2 else 0):
+    for _ in range(_MOVES_OF_KNOTS if len(blank.shape) == 2 and run.data.noise < _MOST_NOISE_FOR_MOVES else 0):
         before, knots = knots, knots.following(curves.heights)
         curves = curves.moved(before, knots, knots.positions_of(transfer.real.readings))
         run = run.on(run.data.with_inputs(knots.positions_of(transfer.readings)))

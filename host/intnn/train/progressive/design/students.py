@@ -21,7 +21,6 @@ from intnn.train.progressive.design.transfer import SCORED_BLOCKS, TransferSet, 
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import TrainingRun
 
-_RUNS_FOR_A_TRIAL = 3  # A candidate trains for this many times as long as a validation run.
 # A costlier network must remove this share of the squared error, and as much as this many of the real rows hold.
 # On n rows, two models whose squared errors differ by the share 4 / n are about one standard error apart.
 _SHARE_OF_ERROR, _ROWS_OF_ERROR = 0.01, 8
@@ -89,7 +88,7 @@ class StudentTrials:
             student, spawned = job
             run = as_student(spawned.on(student.rows), student.blank.shape)
             fit_student = trial_fit(student.blank, self.options, run.data.classifies)
-            network = fit_student(run, _RUNS_FOR_A_TRIAL * run.plan.validation_steps)
+            network = fit_student(run, run.plan.restart_steps)
             errors = run.errors(network, run.blocks[:SCORED_BLOCKS]).squared
             return student._replace(error=float(np.fmin(errors.mean(), np.inf)))
 
