@@ -3,7 +3,8 @@
     python scripts/benchmark_trees.py TABLES BASELINES.csv [--seeds N] [--part PART]...
 
 TABLES holds NAME.train.csv and NAME.test.csv, whose target column is "target". BASELINES.csv has the columns dataset,
-metric, boosting, forest_flash, forest_m0_cycles and target. The other parts make their own tables.
+metric, boosting, forest_flash, forest_m0_cycles and target. The part `others` trains once on each table of TABLES that
+has no line there, beside boosting, and has no target. The remaining parts make their own tables.
 """
 
 import argparse
@@ -28,6 +29,7 @@ from intnn.data.applying import read_examples
 from intnn.data.dataset import Dataset
 from intnn.model.arrays import Reals
 from intnn.schema import Schema, Task
+from intnn.train.boosting import boosted_outputs
 from intnn.train.examples import load
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
@@ -80,6 +82,22 @@ def beside_trees(tables: Path, line: dict[str, str], seeds: int) -> Figures:
     }
 
 
+def beside_boosting(path: Path) -> Figures:
+    name, training = (
+        path.name.removesuffix(".train.csv"),
+        load(Source([path], targets=["target"], holdout=0), 0).training,
+    )
+    model, seconds = default_fit(training, 0)
+    test = read_examples(path.with_name(f"{name}.test.csv"), model.schema)[0]
+    outputs = model.outputs(test.inputs), boosted_outputs(training, test.inputs, TrainingOptions())
+    if test.schema.labels:
+        measure, errors = "% wrong", [100 * np.mean(each.argmax(axis=1) != test.targets) for each in outputs]
+    else:
+        measure, errors = "RMS error", [np.sqrt(np.square(each - test.targets).mean()) for each in outputs]
+    figures = {"set": name, "rows": len(training), "measure": measure, "intnn": errors[0], "boosting": errors[1]}
+    return figures | {"shape": "-".join(map(str, model.shape)), "CPU s": seconds, "missed": ""}
+
+
 def regression(inputs: Reals, values: Reals) -> Dataset:
     return Dataset(Schema.unnamed(inputs.shape[1]), inputs.astype(np.float32), values[:, None])
 
@@ -123,16 +141,18 @@ def times() -> Iterator[Figures]:
 
 
 def main() -> int:
-    parts = ("trees", "precision", "times")
+    parts = ("trees", "others", "precision", "times")
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tables", type=Path)
     parser.add_argument("baselines", type=Path)
     parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--part", choices=parts, action="append")
     arguments, all_met = parser.parse_args(), True
-    lines = csv.DictReader(arguments.baselines.read_text().splitlines())
+    lines = list(csv.DictReader(arguments.baselines.read_text().splitlines()))
     trees = (beside_trees(arguments.tables, line, arguments.seeds) for line in lines)
-    measurements = dict(zip(parts, (trees, precision(arguments.seeds), times()), strict=True))
+    recorded = {arguments.tables / f"{line['dataset']}.train.csv" for line in lines}
+    others = map(beside_boosting, sorted(set(arguments.tables.glob("*.train.csv")) - recorded))
+    measurements = dict(zip(parts, (trees, others, precision(arguments.seeds), times()), strict=True))
     for part in arguments.part or parts:
         results = list(measurements[part])
         print(f"{part}\n{tabulate(results, headers='keys', floatfmt='.5g')}\n", flush=True)

@@ -9,7 +9,7 @@ cdef class CurveReader:
 
     cdef float[:, ::1] rises
     cdef const float[:, ::1] mean_crossings
-    cdef readonly float[:, ::1] heights  # Each input has one for each knot, and a spare that its last position reads.
+    cdef float[:, ::1] heights  # Each input has one for each knot, and a spare that its last position reads.
     cdef Py_ssize_t inputs, pieces
 
     def __init__(self, curves):
@@ -63,7 +63,7 @@ cdef class CurveAdam(Adam):
     cdef const float[:, :, ::1] positioned
     cdef float[:, :, ::1] curved  # The batch's heights are put here, and the passes read them as their blocks.
     cdef const int32_t[::1] in_order
-    cdef float[:, ::1] rise_gradient
+    cdef readonly float[:, ::1] rise_gradient
 
     def __init__(self, curves, float rate_share, network, data, *arguments):
         super().__init__(network, data, *arguments)

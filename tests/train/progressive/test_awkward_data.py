@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,7 +14,11 @@ from tests.train.progressive.problems import accuracy, classes, curves, quadrant
 # pyOCD never closes its SVD archive, and an earlier test's copy may be collected during one of these.
 pytestmark = pytest.mark.filterwarnings("error", "ignore:unclosed file.*svd_data.zip:ResourceWarning")
 OPTIONS = TrainingOptions((8,))
-QUICK = TrainingOptions((8,), effort="quick")
+
+
+@pytest.fixture(params=[OPTIONS, OPTIONS.with_design()], ids=["given", "auto"])
+def options(request):
+    return request.param
 
 
 def with_inputs(dataset, change):
@@ -29,76 +35,78 @@ def with_inputs(dataset, change):
     ],
     ids=["constant", "duplicate", "huge and tiny", "offset"],
 )
-def test_odd_columns_cost_nothing(change):
-    model = fit(with_inputs(quadrants(), change), OPTIONS)
+def test_odd_columns_cost_nothing(change, options):
+    model = fit(with_inputs(quadrants(), change), options)
     assert accuracy(model, with_inputs(quadrants(seed=1), change)) > 0.92
 
 
-def test_a_constant_column_gets_no_weights():
-    model = fit(with_inputs(quadrants(100), lambda rows: rows * [1, 1, 0]), OPTIONS)
+def test_a_constant_column_gets_no_weights(options):
+    model = fit(with_inputs(quadrants(100), lambda rows: rows * [1, 1, 0]), options)
     assert not model.layers[0].weights[:, 2].any()
 
 
 @pytest.mark.parametrize("glitches", [[1e9], [-9999] * 12, [3e4, -1e7, 500, 2e12, 8e3]], ids=["one", "mark", "several"])
-def test_wild_readings_do_not_flatten_their_column(glitches):
+def test_wild_readings_do_not_flatten_their_column(glitches, options):
     dataset = quadrants()
     dataset.inputs[: len(glitches), 0] = glitches
-    assert accuracy(fit(dataset, OPTIONS), quadrants(seed=1)) > 0.9
+    assert accuracy(fit(dataset, options), quadrants(seed=1)) > 0.9
 
 
 @pytest.mark.parametrize("glitches", [[1e9], [1e7, -3e8, 5e6]], ids=["one", "several"])
-def test_wild_targets_do_not_swamp_the_rest(glitches):
+def test_wild_targets_do_not_swamp_the_rest(glitches, options):
     dataset = curves()
     dataset.targets[: len(glitches), 0] = glitches
-    assert relative_error(fit(dataset, OPTIONS), curves(seed=1)) < 0.25
+    assert relative_error(fit(dataset, options), curves(seed=1)) < 0.25
 
 
-def test_rare_events_keep_their_size():
+def test_rare_events_keep_their_size(options):
     rows = readings(2000, 2)
     rows[:30, 0] = np.linspace(20, 200, 30)
     dataset = values(rows, 2 * rows[:, 0] + rows[:, 1])
-    assert fit(dataset, QUICK).predict([[60, 0], [150, 0]]) == pytest.approx([120, 300], rel=0.05)
+    assert fit(dataset, replace(options, effort="quick")).predict([[60, 0], [150, 0]]) == pytest.approx(
+        [120, 300], rel=0.05
+    )
 
 
-def test_a_rare_class_that_only_far_readings_mark_is_found():
+def test_a_rare_class_that_only_far_readings_mark_is_found(options):
     rows = readings(2000, 2)
     rows[:10, 0] = np.geomspace(30, 1e4, 10)
     dataset = classes(rows, np.where(rows[:, 0] > 1, 2, rows[:, 0] > rows[:, 1]))
-    model = fit(dataset, QUICK)
+    model = fit(dataset, replace(options, effort="quick"))
     assert (model.classify(rows[:10]) == 2).all()
     assert accuracy(model, dataset) > 0.97
 
 
 @pytest.mark.parametrize("scale", [1e-200, 1e200])
-def test_targets_may_have_any_scale(scale):
+def test_targets_may_have_any_scale(scale, options):
     rows = readings(100)
-    model = fit(values(rows, scale * (5 + rows[:, 0])), OPTIONS)
+    model = fit(values(rows, scale * (5 + rows[:, 0])), options)
     assert model.predict(rows) / scale == pytest.approx(5 + rows[:, 0], abs=0.05)
 
 
 @pytest.mark.parametrize(("count", "value"), [(1, 3.5), (50, 0), (50, -1e-12)])
-def test_a_constant_target_is_predicted(count, value):
-    model = fit(values(readings(count), np.full(count, value)), OPTIONS)
+def test_a_constant_target_is_predicted(count, value, options):
+    model = fit(values(readings(count), np.full(count, value)), options)
     assert model.predict(readings(20, seed=1)) == pytest.approx(np.full(20, value), rel=1e-6, abs=1e-25)
 
 
 @pytest.mark.parametrize("class_weight", ["none", "balanced"])
-def test_classes_seen_once_or_never_leave_the_others_alone(class_weight):
+def test_classes_seen_once_or_never_leave_the_others_alone(class_weight, options):
     dataset = quadrants()
     dataset.targets[0] = 2
-    model = fit(classes(dataset.inputs, dataset.targets, 4), TrainingOptions(class_weight=class_weight))
+    model = fit(classes(dataset.inputs, dataset.targets, 4), replace(options, hidden=(16,), class_weight=class_weight))
     fresh = quadrants(seed=1)
     assert accuracy(model, fresh) > 0.88
     assert 3 not in model.classify(fresh.inputs)
 
 
-def test_fewer_rows_than_classes_are_learnt():
+def test_fewer_rows_than_classes_are_learnt(options):
     dataset = classes(readings(3), np.array([4, 0, 2]), 6)
-    assert accuracy(fit(dataset, OPTIONS), dataset) == 1
+    assert accuracy(fit(dataset, options), dataset) == 1
 
 
-def test_constant_inputs_give_the_classes_shares():
-    model = fit(classes(np.ones((100, 2)), np.arange(100) < 70), OPTIONS)
+def test_constant_inputs_give_the_classes_shares(options):
+    model = fit(classes(np.ones((100, 2)), np.arange(100) < 70), options)
     assert model.probabilities([1, 1]) == pytest.approx([0.3, 0.7], abs=0.02)
 
 
@@ -127,9 +135,11 @@ def test_hopeless_data_is_refused_by_name(dataset, message):
     max_weight=st.integers(1, 127),
     activation=st.sampled_from(["relu", "sigmoid"]),
     bits=st.sampled_from([None, 8, 12]),
+    auto=st.booleans(),
 )
-def test_any_finite_table_gives_a_model_no_worse_than_a_guess(table, hidden, max_weight, activation, bits):
+def test_any_finite_table_gives_a_model_no_worse_than_a_guess(table, hidden, max_weight, activation, bits, auto):
     dataset = values(table[:, 1:], table[:, 0])
-    model = fit(dataset, TrainingOptions(tuple(hidden), max_weight, activation, bits))
+    given_shape = TrainingOptions(tuple(hidden), max_weight, activation, bits)
+    model = fit(dataset, given_shape.with_design() if auto else given_shape)
     room = np.ptp(dataset.targets) + 1e-6 * abs(dataset.targets).max() + 1e-25
     assert np.median(abs(model.outputs(dataset.inputs) - dataset.targets)) <= 0.6 * room

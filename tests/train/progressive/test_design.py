@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -52,3 +54,47 @@ def test_a_given_shape_stands_and_gets_curves_only_if_asked():
     assert (design.hidden, list(design.recodings[0].lines)) == ((5,), [0, 1, 2])
     for options in (TrainingOptions().with_design("5"), TrainingOptions().with_design(curves=False)):
         assert not choose_design(dataset, options, no_progress).recodings
+
+
+def test_a_calibration_curve_becomes_one_curve_and_no_hidden_layer():
+    def degrees(counts):
+        return 1 / (np.log(counts / (4095 - counts)) / 3950 + 1 / 298.15) - 273.15
+
+    counts, every = np.rint(np.linspace(200, 3700, 600))[RNG.permutation(600)], np.arange(200, 3701)
+    model = fit(dataset_of(counts[:, None], degrees(counts)), AUTO)
+    assert (model.shape, len(model.scaling.curves), model.activation_bits) == ((1, 1), 1, 12)
+    assert abs(model.predict(every[:, None]) - degrees(every)).max() < 0.25
+
+
+def test_a_target_that_spans_decades_is_right_in_all_of_them():
+    inputs = 10 ** (1.5 * EVEN[:, :2])
+    targets = inputs[:, 0] * np.sqrt(inputs[:, 1])
+    model = fit(dataset_of(inputs[:400], targets[:400]), AUTO)
+    assert np.quantile(abs(model.predict(inputs[400:]) / targets[400:] - 1), 0.9) < 0.05
+
+
+def test_thresholds_among_idle_inputs_are_learnt_better_than_the_same_shape_learns_them_alone():
+    rows = np.random.default_rng(1).lognormal(size=(4500, 10))
+    classes = np.select([rows[:, 0] < 0.5, rows[:, 1:3].min(axis=1) > 0.8], [0, 1], 2)
+    dataset = dataset_of(rows[:500], classes[:500], 3)
+    taught = fit(dataset, AUTO)
+    alone = fit(dataset, TrainingOptions(taught.shape[1:-1]))
+    wrong = [np.mean(model.classify(rows[500:]) != classes[500:]) for model in (taught, alone)]
+    assert wrong[0] < min(0.02, 0.75 * wrong[1])
+
+
+@pytest.mark.parametrize(("weight", "least", "most"), [("none", 0, 0.5), ("balanced", 0.7, 1)])
+def test_class_weights_reach_the_student_through_its_teacher(weight, least, most):
+    random = np.random.default_rng(2)
+    rows = random.uniform(-1, 1, (4000, 2))
+    rare = (random.random(4000) < 0.3 * (np.hypot(*rows.T) < 0.6)).astype(int)
+    model = fit(dataset_of(rows[:600], rare[:600], 2), replace(AUTO, class_weight=weight))
+    assert model.shape[1:-1]
+    assert least <= model.classify(rows[600:])[rare[600:] == 1].mean() <= most
+
+
+def test_a_table_too_large_to_copy_is_learnt_from_its_own_rows():
+    rows = np.random.default_rng(3).uniform(-1, 1, (16_000, 2))
+    design = choose_design(dataset_of(rows, rows[:, 0] * rows[:, 1]), replace(AUTO, effort="quick"), no_progress)
+    assert design.hidden
+    assert design.transfer is None

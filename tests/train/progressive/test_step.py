@@ -13,7 +13,10 @@ from intnn.train.options import TrainingOptions
 from intnn.train.progressive import conversion, grid
 from intnn.train.progressive.blocks import prepare
 from intnn.train.progressive.deploy import deploy, snap_multipliers
+from intnn.train.progressive.design.learners import CurvedRows
+from intnn.train.progressive.knots import PIECES
 from intnn.train.progressive.network import TrainableNetwork
+from intnn.train.standard import Standard
 from tests.train.progressive.problems import curves, quadrants
 
 step = native.load("descent")
@@ -52,6 +55,30 @@ def test_the_loss_and_its_gradient_match_numpy(dataset, hidden):
         nudged.parameters[index] += 1e-7
         slope = (plain_loss(nudged, data, dataset) - loss) / 1e-7
         assert descent.gradient[index] == pytest.approx(slope, abs=2e-4)
+
+
+@given(problems, hidden_layers)
+def test_curves_heights_and_gradient_match_numpy(dataset, hidden):
+    network, data = random_network(dataset, hidden)
+    table = CurvedRows.of(dataset, data)
+    bent, positioned = table.first_curves.copy(), table.forms.positioned
+    bent.rises[:] = np.random.default_rng(0).normal(0, 0.3, bent.rises.shape)
+    crossings = (table.knots.positions_of(dataset.inputs)[:, :, None] - np.arange(PIECES)).clip(0, 1)
+
+    def loss_with(rises):
+        heights = ((crossings - bent.mean_crossings) * rises).sum(axis=2)
+        unclipped = replace(data, inputs=Standard(*np.array([[-np.inf], [np.inf], [0], [1]]).repeat(3, axis=1)))
+        return plain_loss(network, unclipped, replace(dataset, inputs=heights))
+
+    loss = loss_with(bent.rises.astype(np.float64))
+    assert step.Passes(network, bent.read(positioned), 1).loss(data.all_blocks) == pytest.approx(loss, rel=1e-4)
+    descent = step.CurveAdam(bent, 1, network, positioned, data.all_blocks, len(data.blocks), 0, 0, 0)
+    descent.reset()
+    descent.run(*np.zeros((2, 1), np.float32))
+    for place in [(0, 0), (1, 7), (2, PIECES - 1)]:
+        nudged = bent.rises.astype(np.float64)
+        nudged[place] += 1e-7
+        assert descent.rise_gradient[place] == pytest.approx((loss_with(nudged) - loss) / 1e-7, abs=2e-4)
 
 
 @given(problems, hidden_layers, st.sampled_from([8, 12]), st.sampled_from([1, 7, 127]))

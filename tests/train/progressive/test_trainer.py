@@ -69,9 +69,11 @@ def test_a_layer_too_wide_for_its_weight_range_stays_inside_the_proof():
     assert relative_error(model, dataset) < 0.05
 
 
-@pytest.mark.parametrize(("problem", "activation"), [(quadrants, "relu"), (curves, "tanh")])
-def test_a_seed_gives_one_model_for_any_threads_and_vector_width(problem, activation, tmp_path, monkeypatch):
-    dataset, options = problem(230), TrainingOptions((6, 5), activation=activation, threads=1)
+@pytest.mark.parametrize(
+    ("problem", "activation", "hidden"), [(quadrants, "relu", "6,5"), (curves, "tanh", "6,5"), (curves, "relu", "auto")]
+)
+def test_a_seed_gives_one_model_for_any_threads_and_vector_width(problem, activation, hidden, tmp_path, monkeypatch):
+    dataset, options = problem(230), TrainingOptions(activation=activation, threads=1).with_design(hidden)
     expected = file_of(fit(dataset, options), tmp_path)
     assert file_of(fit(dataset, replace(options, seed=1)), tmp_path) != expected
     for threads, level in enumerate(native.vector_levels(), 2):

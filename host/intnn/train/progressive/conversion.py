@@ -122,7 +122,8 @@ def to_float_network(network: TrainableNetwork, data: TrainingData) -> FloatNetw
     inputs, targets = data.inputs, data.targets
     layers[0] = layers[0].reading(1 / inputs.spreads, -inputs.centres / inputs.spreads)
     layers[-1] = layers[-1].rescaled(targets.spreads, targets.centres)
-    return FloatNetwork(tuple(layers), inputs.lows, inputs.highs)
+    # It saturates where an integer network's codes end, so that the two are compared fairly just outside the rows.
+    return FloatNetwork(tuple(layers), inputs.restore(data.lows), inputs.restore(data.lows + data.spans))
 
 
 def _balance(layers: list[FloatLayer]) -> None:

@@ -24,8 +24,9 @@ _ROWS_CUBED_PER_STEP = 250  # A small table is learnt at once, and should train 
 _STEPS_PER_WEIGHT = 12_000  # A small network soon runs out of roundings to try.
 _MOST_NANOSECONDS = 45 * 10**8  # A user should not wait longer for the default.
 _NANOSECONDS_PER_ROW_SQUARED = 4_000  # Nor that long for a few hundred rows, which cannot repay a long search.
-# Two floors overrule those limits.
+# These floors overrule those limits.
 _LEAST_STEPS = 6_000  # Every phase of a run needs some steps, however small the problem is.
+_LEAST_NANOSECONDS = 15 * 10**6  # Nobody notices this, and it lets the validation runs of a tiny network converge.
 _LEAST_EPOCHS = 300  # The runs share these, and each must still see a very large table several times.
 # Where that would take longer than this, half as many epochs or fewer serve, since each holds so many rows.
 _MOST_NANOSECONDS_FOR_EPOCHS, _FEWEST_EPOCHS = 12 * 10**9, 100
@@ -200,7 +201,7 @@ def _total_steps(shape: tuple[int, ...], rows: int, epoch: int, effort: Effort, 
     steps = max(useful + _LEAST_STEPS, for_epochs * share) * _EFFORT_FACTORS[effort]
     if effort == "quick":
         steps = min(steps, _MOST_QUICK_STEPS_PER_ROW * rows)
-    return int(max(steps, _LEAST_STEPS))
+    return int(max(steps, _LEAST_STEPS, _LEAST_NANOSECONDS / _step_nanoseconds(shape)))
 
 
 def _step_nanoseconds(shape: tuple[int, ...]) -> int:
