@@ -1,5 +1,7 @@
 """Gradient boosting, which is usually the most accurate model of a table, as a mark to compare a network with."""
 
+import warnings
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -28,5 +30,7 @@ def boosted_outputs(dataset: Dataset, rows: NDArray[np.float32], options: Traini
         row_weights(dataset.targets, options.class_weight) if classifies and options.class_weight != "none" else None
     )
     examples = TreeExamples(dataset.inputs, dataset.targets, dataset.schema.output_count, weights)
-    outputs = fit_boosting(examples, options.seed % 2**32)(rows)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")  # `train` warns of rare classes itself.
+        outputs = fit_boosting(examples, options.seed % 2**32)(rows)
     return np.log(outputs.clip(min=np.finfo(np.float32).tiny)) if classifies else outputs

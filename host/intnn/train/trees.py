@@ -65,7 +65,11 @@ def fit_quick_boosting(examples: TreeExamples, seed: int) -> FittedTrees:
 
 def fit_forest(examples: TreeExamples, seed: int) -> FittedTrees:
     """Extremely randomised trees, whose mean is smoother than a random forest's and so easier to learn from."""
-    inputs, targets, _, sample_weights = examples
+    inputs, targets, output_count, sample_weights = examples
+    if targets.ndim == 1 and 2 * len(np.unique(targets)) > len(targets):
+        # The classifier would warn, for every tree, that so many classes look like values. A regression on their
+        # probabilities splits by the same measure.
+        return fit_forest(examples._replace(targets=np.eye(output_count)[targets]), seed)
     kind = ExtraTreesClassifier if targets.ndim == 1 else ExtraTreesRegressor
     fitted = kind(random_state=seed, **_FOREST).fit(
         inputs, targets.ravel() if targets.shape[1:] == (1,) else targets, sample_weights

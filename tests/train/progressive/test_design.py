@@ -1,9 +1,11 @@
+import warnings
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from intnn.progress import no_progress
+from intnn.train.boosting import boosted_outputs
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive.design.choice import choose_design
@@ -37,6 +39,30 @@ def test_only_the_input_that_spans_decades_gets_a_curve():
     assert left < 0.005
     assert model.in_range(inputs[:300]).all()
     assert not model.in_range([0, 1e5, 0])
+
+
+def test_glitches_that_a_curve_leaves_out_are_out_of_range():
+    inputs = EVEN.copy()
+    inputs[:3, 0] = -9999
+    model, _ = unexplained(AUTO, inputs, np.sin(5 * EVEN[:, 0]) + EVEN[:, 1] + NOISE)
+    assert model.scaling.curves[0].input == 0
+    assert model.in_range(inputs[3:300]).all()
+    assert not model.in_range([[-9999, 0, 0], [-50, 0, 0], [50, 0, 0]]).any()
+
+
+@pytest.mark.filterwarnings("error")
+def test_trees_do_not_warn_of_classes_that_have_a_row_or_two():
+    dataset = dataset_of(EVEN[:150], EVEN[:150, 0].argsort().argsort() * 2 // 3, 100)
+    assert fit(dataset, AUTO).shape[-1] == 100
+    few = dataset.take(np.arange(24))
+    assert boosted_outputs(few, few.inputs, AUTO).shape == (24, 100)
+
+
+def test_trees_on_several_threads_leave_the_warning_filters_as_they_were():
+    dataset, options = dataset_of(EVEN, EVEN[:, 0] * EVEN[:, 1] + NOISE), replace(AUTO, threads=8)
+    filters = list(warnings.filters)
+    choose_design(dataset, options, no_progress)
+    assert warnings.filters == filters
 
 
 @pytest.mark.parametrize("options", [AUTO, TrainingOptions(max_weight=1).with_design("none")])

@@ -1,5 +1,6 @@
 """What is chosen before the network is trained: how the table is recoded, the shape, and the rows to learn from."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol
@@ -93,7 +94,8 @@ def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Pro
         return NetworkDesign(options.hidden)
     plan = TrainingPlan.for_design(versions[0], options.effort)
     steps = _EXPECTED_RUNS * plan.validation_steps
-    with ThreadPool(options.threads, progress, "Choosing the network", steps) as threads:
+    # scikit-learn's trees change the process's warning filters, and on several threads fail to put them back.
+    with warnings.catch_warnings(), ThreadPool(options.threads, progress, "Choosing the network", steps) as threads:
         trials = _DesignTrials(options, plan, threads)
         run = trials.run_on(versions)
         if differences.pairs:

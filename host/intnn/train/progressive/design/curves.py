@@ -11,7 +11,7 @@ from intnn.model.curve import Curve
 from intnn.model.model import Model
 from intnn.model.scaling import HEADROOM, InputScaling
 from intnn.train.progressive.blocks import Floats
-from intnn.train.standard import Standard
+from intnn.train.standard import STRAY_SHARE, Standard
 
 _PIECES_PER_CURVE = 4  # Having a curve at all costs the chip about as much as this many pieces do.
 _PIECES_CONTINUED = 3  # The outermost piece alone rests on too few rows to show the way that a curve is going.
@@ -97,8 +97,7 @@ class Curves:
             return model
         inner, curved = model.scaling, list(self.lines)
         assert isinstance(inner, InputScaling)
-        standard = Standard.of(dataset.inputs[:, curved])
-        ranges = InputScaling.around(np.array([standard.lows, standard.highs]), inner.bits, share=0)
+        ranges = InputScaling.around(self._known_ranges(dataset.inputs[:, curved]), inner.bits, share=0)
         tables = {name: getattr(inner, name).copy() for name in ("exponents", "lows", "highs", "multipliers")}
         for name, table in tables.items():
             table[curved] = getattr(ranges, name)
@@ -108,3 +107,10 @@ class Curves:
                 codes = inner.unrounded_codes(line.heights[:, None])[:, index]
                 curves.append(Curve.through(index, line.readings, (codes + 1 / 2) / 2**inner.bits))
         return replace(model, scaling=InputScaling(inner.bits, **tables, curves=tuple(curves)))
+
+    def _known_ranges(self, columns: Floats) -> Reals:
+        """The lows and the highs of the curved inputs. Outliers count only if the curves were learnt with them."""
+        plain, clipped = Standard.of(columns), Standard.of(columns, STRAY_SHARE)
+        # The outermost knots only continue a curve, so those next to them are the ends of what it was learnt on.
+        firsts, lasts = np.transpose([line.readings[[1, -2]] for line in self.lines.values()])
+        return np.array([firsts.clip(plain.lows, clipped.lows), lasts.clip(clipped.highs, plain.highs)])
