@@ -1,6 +1,7 @@
 """From readings to input codes, with no floating-point arithmetic on the device. See docs/arithmetic.md."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any
@@ -78,6 +79,13 @@ class InputScaling:
         low = np.ldexp(np.floor(np.ldexp(low, exponents)), -exponents)
         high = np.ldexp(np.ceil(np.ldexp(high, exponents)), -exponents)
         return cls.between(low, high, bits, np.where(greatest > least, share, 0))
+
+    def with_ranges(self, inputs: Sequence[int], ranges: "InputScaling") -> "InputScaling":
+        """These inputs take the constants of `ranges`, in order, and the codes take its bits."""
+        tables = {name: getattr(self, name).copy() for name in ("exponents", "lows", "highs", "multipliers")}
+        for name, table in tables.items():
+            table[list(inputs)] = getattr(ranges, name)
+        return replace(self, bits=ranges.bits, **tables)
 
     def __len__(self) -> int:
         return len(self.exponents)

@@ -6,7 +6,7 @@ Start with trainer.py, which calls the rest in this order:
     blocks.py        standardises the rows, and deals them into blocks and folds
     plan.py          decides how many steps each stage gets
     tuning.py        without a transfer set, chooses the hyperparameters by the cross-validation of validation.py
-    distillation.py  adds rows that wider float networks have labelled
+    added_rows.py    adds rows that wider float networks have labelled
     bits.py          chooses the width of the activations
     restarts.py      trains several times with those choices, and keeps the best
     deploy.py        turns the result into a Model

@@ -37,6 +37,14 @@ class FoldLayout(NamedTuple):
     validation_folds: tuple[int, ...]  # It is empty if no fold is fit to validate on.
 
 
+class BlockRows(NamedTuple):
+    """Rows that have been taken out of their blocks again."""
+
+    inputs: Floats
+    targets: Floats
+    sample_weights: Floats
+
+
 @dataclass(frozen=True, eq=False)
 class TrainingData:
     """Rows in blocks of 32, stored column by column so that the step's vector instructions run across rows.
@@ -77,6 +85,16 @@ class TrainingData:
     def targets_and_weights(self, blocks: BlockNumbers) -> tuple[Floats, Floats]:
         columns = self.blocks[blocks, len(self.lows) :]
         return columns[:, :-1], columns[:, -1]
+
+    def set_targets(self, targets: Floats, first_block: int = 0) -> None:
+        """Overwrites them from that block on. They are given as (block, output, row)."""
+        self.blocks[first_block:, len(self.lows) : -1] = targets
+
+    def table_of(self, blocks: BlockNumbers) -> BlockRows:
+        """The rows of these blocks, without the empty places."""
+        rows, inputs = as_rows(self.blocks[blocks]), len(self.lows)
+        rows = rows[rows[:, -1] > 0]
+        return BlockRows(rows[:, :inputs], rows[:, inputs:-1], rows[:, -1])
 
     def with_rows(self, inputs: NDArray[Any], sample_weights: Floats) -> "TrainingData":
         """Other rows, which fill whole blocks and are in random order. Their targets are left at 0."""

@@ -13,9 +13,9 @@ from intnn.model.activations import check_activation
 from intnn.model.floats import FloatLayer, FloatNetwork
 from intnn.model.limits import check_shape
 from intnn.schema import Schema
+from intnn.train.progressive.added_rows import with_added_rows
 from intnn.train.progressive.bits import choose_bits
-from intnn.train.progressive.blocks import TrainingData
-from intnn.train.progressive.distillation import distilling_from, relabelled_by
+from intnn.train.progressive.blocks import TrainingData, zeroed_blocks
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import TrainingRun
 from intnn.train.progressive.validation import Fit, ValidatedRun, cross_validate, fold_seeds, measurably_less
@@ -31,20 +31,28 @@ _BALANCING_SWEEPS = 3  # Balancing a layer unbalances its neighbours a little, s
 
 def choose_learning_rate(labelled: TrainingRun, fit: Fit, teacher: TrainableNetwork) -> ValidatedRun:
     """A run that distils the teacher on and near the rows, at the learning rate that validates best."""
-    run = relabelled_by(teacher, labelled)
+    run = _relabelled_by(teacher, labelled)
 
     def slowed(factor: float) -> TrainingRun:
         return replace(run, plan=replace(run.plan, learning_rate_factor=run.plan.learning_rate_factor * factor))
 
     def fit_distilled(on_fold: TrainingRun, steps: int) -> TrainableNetwork:
-        return fit(distilling_from([teacher], on_fold), steps)
+        return fit(with_added_rows([teacher], on_fold), steps)
 
     if run.data.fold_count:
         tried = cross_validate([slowed(factor) for factor in _RATE_FACTORS], fit_distilled, fold_seeds(run))
         best = min(tried, key=lambda validated: validated.error)
     else:
         best = ValidatedRun(slowed(_DEFAULT_RATE_FACTOR))
-    return replace(best, run=distilling_from([teacher], best.run))
+    return replace(best, run=with_added_rows([teacher], best.run))
+
+
+def _relabelled_by(teacher: TrainableNetwork, run: TrainingRun) -> TrainingRun:
+    """A run on the same rows, with the teacher's outputs in place of their targets."""
+    blocks = zeroed_blocks(*run.data.blocks.shape)
+    blocks[:] = run.data.blocks
+    blocks[:, len(run.data.lows) : -1] = run.outputs(teacher, run.data.all_blocks)
+    return replace(run, data=replace(run.data, blocks=blocks))
 
 
 def choose_faithful_bits(distilled: ValidatedRun) -> int:

@@ -21,6 +21,7 @@ from intnn.train.progressive.bits import choose_bits, has_room_for_12_bits, inte
 from intnn.train.progressive.blocks import TrainingData, prepare
 from intnn.train.progressive.deploy import deploy
 from intnn.train.progressive.design.choice import NetworkDesign, choose_design
+from intnn.train.progressive.design.effort import DesignEffort
 from intnn.train.progressive.design.transfer import as_student
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.plan import TrainingPlan
@@ -57,7 +58,7 @@ def fit_designed(dataset: Dataset, design: NetworkDesign, options: TrainingOptio
 
 def _fit_student(dataset: Dataset, transfer: TrainingData, options: TrainingOptions, progress: Progress) -> Model:
     blank = TrainableNetwork.blank_for(dataset, options)
-    plan = TrainingPlan.for_student(blank.shape, len(dataset), transfer, options.effort)
+    plan = DesignEffort.of(dataset, options.effort).student_plan(blank.shape, len(dataset))
     with _runs([transfer], plan, options, progress, "Training") as [run]:
         run = as_student(run, blank.shape)
         [validated] = cross_validate([run], trial_fit(blank, options, transfer.classifies), fold_seeds(run))

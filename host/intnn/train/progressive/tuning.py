@@ -1,11 +1,11 @@
-"""What cross-validation chooses: outlier clipping, the penalty and distillation."""
+"""What cross-validation chooses: outlier clipping, the penalty and added rows."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 from statistics import fmean
 from typing import Literal
 
-from intnn.train.progressive.distillation import distilling_from, fit_teacher
+from intnn.train.progressive.added_rows import fit_labeller, with_added_rows
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import MOST_SCORED_BLOCKS, Penalty, TrainingRun
 from intnn.train.progressive.validation import (
@@ -25,14 +25,14 @@ _POWERS: dict[Norm, tuple[float, ...]] = {"l2": (-1.5, -0.5, 0.5, 1.5), "l1": (-
 _FINE_STEPS: dict[Norm, float] = {"l2": 0.5, "l1": 0.25}
 _DEFAULT_L2_POWER = -0.5  # This serves until the penalty is chosen, and where nothing can be validated.
 _LEAST_L2_POWER = -4.5  # Weaker penalties are tried, down to this one, for as long as they help.
-_ENSEMBLE_SIZE = 4  # The mean of several teachers is smoother than any one of them.
+_LABELLERS = 4  # The mean of several is smoother than any one of them.
 _TIE_FACTOR = 1.05  # Validation errors that differ by less than this factor count as equal.
 
 
-def tune(runs: Sequence[TrainingRun], fit: Fit, student: TrainableNetwork) -> ValidatedRun:
+def tune(runs: Sequence[TrainingRun], fit: Fit, blank: TrainableNetwork) -> ValidatedRun:
     """Makes each choice in turn, and keeps it for those that follow. `runs` has one for each version of the rows."""
     run = choose_clipping(runs, fit)
-    return choose_distillation(choose_penalty(run, fit), fit, student)
+    return choose_added_rows(choose_penalty(run, fit), fit, blank)
 
 
 def choose_clipping(runs: Sequence[TrainingRun], fit: Fit) -> TrainingRun:
@@ -87,24 +87,24 @@ def _falls_to_the_end(tried: dict[float, ValidatedRun]) -> bool:
     return tried[weakest].error * _TIE_FACTOR < tried[following].error
 
 
-def choose_distillation(plain: ValidatedRun, fit: Fit, student: TrainableNetwork) -> ValidatedRun:
+def choose_added_rows(plain: ValidatedRun, fit: Fit, blank: TrainableNetwork) -> ValidatedRun:
     """Adds rows that wider float networks have labelled, unless validation is clearly worse with them.
 
-    A problem that wants the L1 penalty has sharp, sparse rules, which a teacher's smooth outputs would blur.
+    A problem that wants the L1 penalty has sharp, sparse rules, which a labeller's smooth outputs would blur.
     """
     run = plain.run
-    if run.penalty.l1 or not plain.folds or not run.plan.teacher_steps:
+    if run.penalty.l1 or not plain.folds or not run.plan.labeller_steps:
         return plain
 
-    def fit_distilled(on_fold: TrainingRun, steps: int) -> TrainableNetwork:
-        return fit(distilling_from([fit_teacher(on_fold, student)], on_fold), steps)
+    def fit_enlarged(on_fold: TrainingRun, steps: int) -> TrainableNetwork:
+        return fit(with_added_rows([fit_labeller(on_fold, blank)], on_fold), steps)
 
-    [distilled] = cross_validate([run], fit_distilled, fold_seeds(run))
-    scores_worse = measurably_less(plain.errors.reported, distilled.errors.reported, run.data.classifies)
-    if scores_worse or distilled.error > plain.error * _TIE_FACTOR:
+    [enlarged] = cross_validate([run], fit_enlarged, fold_seeds(run))
+    scores_worse = measurably_less(plain.errors.reported, enlarged.errors.reported, run.data.classifies)
+    if scores_worse or enlarged.error > plain.error * _TIE_FACTOR:
         return plain
-    teachers = run.threads.map(lambda spawned: fit_teacher(spawned, student), run.spawn(_ENSEMBLE_SIZE))
-    return replace(distilled, run=distilling_from(teachers, run))
+    labellers = run.threads.map(lambda spawned: fit_labeller(spawned, blank), run.spawn(_LABELLERS))
+    return replace(enlarged, run=with_added_rows(labellers, run))
 
 
 def penalised(run: TrainingRun, norm: Norm, power: float) -> TrainingRun:

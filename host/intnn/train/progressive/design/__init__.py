@@ -9,4 +9,6 @@ Start with choice.py, which calls the rest in this order:
     transfer.py        makes up rows near the real ones, and has the teacher label them
     students.py        chooses the shape that is to learn from those, and whether it gets curves
     curve_learning.py  learns the curves, which curves.py cuts down and folds into the model
+
+effort.py decides how many rows and steps each of these gets.
 """

@@ -13,15 +13,16 @@ from intnn.progress import Progress
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive.blocks import TrainingData, prepare
 from intnn.train.progressive.design.differences import Differences
+from intnn.train.progressive.design.effort import DesignEffort, sample_of
 from intnn.train.progressive.design.ensemble import choose_ensemble
-from intnn.train.progressive.design.learners import CurvedRows
+from intnn.train.progressive.design.learners import JUDGING_SHAPE, CurvedRows
 from intnn.train.progressive.design.logarithms import Logarithms
 from intnn.train.progressive.design.students import StudentTrials
 from intnn.train.progressive.design.targets import choose_logarithms
 from intnn.train.progressive.design.teacher import Teacher
 from intnn.train.progressive.design.transfer import TransferSet
 from intnn.train.progressive.network import TrainableNetwork
-from intnn.train.progressive.plan import TrainingPlan, transfer_rows
+from intnn.train.progressive.plan import TrainingPlan
 from intnn.train.progressive.run import TrainingRun
 from intnn.train.progressive.tuning import choose_clipping, penalised
 from intnn.train.progressive.validation import ValidatedRun, cross_validate, fold_seeds
@@ -30,7 +31,6 @@ from intnn.train.threads import ThreadPool
 Hidden = tuple[int, ...]
 
 SHAPES: tuple[Hidden, ...] = ((), (8,), (16,), (32,), (32, 16), (64, 32))  # They are in order of cost.
-_JUDGING_SHAPE: Hidden = (32,)  # It judges the clipping and the differences, and is wide enough to see most structure.
 _MOST_ROWS, _SAMPLE_ROWS = 15_000, 10_000  # The design of a larger table is chosen on a sample.
 _LEAST_COPIES = 4  # If the transfer set has fewer rows for each real one, the network learns more from the real ones.
 _MOST_INPUTS_TO_RECODE = 200  # So many are seldom a table of sensors, and curves and trees would take too long.
@@ -66,6 +66,7 @@ class NetworkDesign(NamedTuple):
         return NetworkDesign(self.hidden, of_targets, self.plain_transfer and self.plain_transfer.with_only(inputs))
 
     def after(self, recoding: Recoding) -> "NetworkDesign":
+        """The design for the table as it was before this recoding."""
         return self._replace(recodings=(recoding, *self.recodings))
 
     def model_of(self, dataset: Dataset, fit: Callable[[Dataset], Model]) -> Model:
@@ -84,7 +85,7 @@ def choose_design(dataset: Dataset, options: TrainingOptions, progress: Progress
 
 def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Progress) -> NetworkDesign:
     if (rows := len(dataset)) > _MOST_ROWS:
-        dataset = dataset.take(np.sort(np.random.default_rng(options.seed).choice(rows, _SAMPLE_ROWS, False)))
+        dataset = sample_of(dataset, _SAMPLE_ROWS, options.seed)
     if not _can_recode(dataset, options):
         options = replace(options, curves=False, differences=False)
     differences = Differences.found_in(dataset, options.max_weight) if options.differences else Differences({})
@@ -92,7 +93,7 @@ def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Pro
     versions = prepare(dataset, options) if distils or differences.pairs else []
     if not (versions and versions[0].fold_count):
         return NetworkDesign(options.hidden)
-    plan = TrainingPlan.for_design(versions[0], options.effort)
+    plan = DesignEffort.of(dataset, options.effort).trials_plan(versions[0])
     steps = _EXPECTED_RUNS * plan.validation_steps
     # scikit-learn's trees change the process's warning filters, and on several threads fail to put them back.
     with warnings.catch_warnings(), ThreadPool(options.threads, progress, "Choosing the network", steps) as threads:
@@ -107,6 +108,7 @@ def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Pro
         design = trials.distil(dataset, run, differences.touched) if distils else NetworkDesign(options.hidden)
     if design.transfer and design.transfer.rows < _LEAST_COPIES * rows:
         design = design._replace(transfer=None, plain_transfer=None)
+    # A transfer set that was made of differences holds no plain readings.
     return design.after(differences)._replace(plain_transfer=None) if differences.pairs else design
 
 
@@ -145,7 +147,7 @@ class _DesignTrials:
         if options.auto_shape and not ensemble.beats_linear:
             return NetworkDesign(())
         teacher = Teacher.fit(ensemble, table.forms, run)
-        transfer = TransferSet.of(teacher, table, run, transfer_rows(run.data, options.effort))
+        transfer = TransferSet.of(teacher, table, run, DesignEffort.of(dataset, options.effort).transfer_rows(run.data))
         student = StudentTrials(transfer, run, options).choose(self._candidates(run))
         recodings = (student.curves,) if student.curves.lines else ()
         return NetworkDesign(student.blank.shape[1:-1], recodings, student.rows, transfer.forms.straight)
@@ -157,7 +159,7 @@ class _DesignTrials:
         return [linear, *(blank for blank in networks if blank.weights.size <= _MOST_WEIGHTS_TRIED)]
 
     def _fit_floats(self, run: TrainingRun, steps: int) -> TrainableNetwork:
-        blank = self._blank(run, _JUDGING_SHAPE if self.options.auto_shape else self.options.hidden)
+        blank = self._blank(run, JUDGING_SHAPE if self.options.auto_shape else self.options.hidden)
         return replace(run, plan=self.plan.for_shape(blank.shape)).fit_floats(blank, steps)
 
     def _blank(self, run: TrainingRun, hidden: Hidden) -> TrainableNetwork:

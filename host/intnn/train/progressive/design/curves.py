@@ -39,10 +39,8 @@ class Polyline:
             return None
         weights = np.maximum(weights, _LEAST_WEIGHT_SHARE * weights.mean())
         kept, cost = _cheapest_knots(readings, heights, weights, price)
-        centred = [values - np.average(values, weights=weights) for values in (readings, heights)]
-        (across, both), (_, up) = [[(weights * one * other).sum() for other in centred] for one in centred]
-        if_straight = up - both**2 / across
-        margin = max(_PIECES_PER_CURVE * price, by_chance if if_straight < _SLIGHT_BEND * up else 0)
+        if_flat, if_straight = _misses_of_lines(readings, heights, weights)
+        margin = max(_PIECES_PER_CURVE * price, by_chance if if_straight < _SLIGHT_BEND * if_flat else 0)
         if if_straight <= cost + margin or len(kept) < 3:
             return None
         (first, lowest), (last, highest) = (_beyond(readings[::way], heights[::way]) for way in (1, -1))
@@ -51,6 +49,13 @@ class Polyline:
 
     def at(self, readings: NDArray[np.floating]) -> Reals:
         return np.interp(readings, self.readings, self.heights)
+
+
+def _misses_of_lines(readings: Reals, heights: Reals, weights: Reals) -> tuple[float, float]:
+    """The weighted squared misses of the best flat line, and of the best straight one."""
+    across, up = (values - np.average(values, weights=weights) for values in (readings, heights))
+    if_flat = (weights * up * up).sum()
+    return if_flat, if_flat - (weights * across * up).sum() ** 2 / (weights * across * across).sum()
 
 
 def _beyond(readings: Reals, heights: Reals) -> tuple[float, float]:
@@ -98,15 +103,12 @@ class Curves:
         inner, curved = model.scaling, list(self.lines)
         assert isinstance(inner, InputScaling)
         ranges = InputScaling.around(self._known_ranges(dataset.inputs[:, curved]), inner.bits, share=0)
-        tables = {name: getattr(inner, name).copy() for name in ("exponents", "lows", "highs", "multipliers")}
-        for name, table in tables.items():
-            table[curved] = getattr(ranges, name)
         curves = []
         for index, line in self.lines.items():
             if model.layers[0].weights[:, index].any():
                 codes = inner.unrounded_codes(line.heights[:, None])[:, index]
                 curves.append(Curve.through(index, line.readings, (codes + 1 / 2) / 2**inner.bits))
-        return replace(model, scaling=InputScaling(inner.bits, **tables, curves=tuple(curves)))
+        return replace(model, scaling=replace(inner.with_ranges(curved, ranges), curves=tuple(curves)))
 
     def _known_ranges(self, columns: Floats) -> Reals:
         """The lows and the highs of the curved inputs. Outliers count only if the curves were learnt with them."""

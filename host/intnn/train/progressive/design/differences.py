@@ -105,8 +105,4 @@ class Differences:
         groups = np.array([self.groups.get(index, -1) for index in touched])
         needs = worths / InputScaling.around(ends, MAX_BITS).gains
         shares = needs / np.array([needs[groups == group].max() or 1 for group in groups])
-        fine = InputScaling.around(ends, MAX_BITS, shares)
-        tables = {name: getattr(inner, name).copy() for name in ("exponents", "lows", "highs", "multipliers")}
-        for name, table in tables.items():
-            table[touched] = getattr(fine, name)
-        return InputScaling(MAX_BITS, **tables, curves=inner.curves)
+        return inner.with_ranges(touched, InputScaling.around(ends, MAX_BITS, shares))

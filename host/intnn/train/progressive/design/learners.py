@@ -12,6 +12,7 @@ from intnn.train.progressive.run import TrainingRun
 from intnn.train.progressive.trainable_curves import TrainableCurves
 from intnn.train.progressive.tuning import Norm, penalised
 
+JUDGING_SHAPE = (32,)  # It judges the clipping and the recodings, and is wide enough to see most structure.
 _CURVE_RATE_SHARE = 0.3  # On real rows, curves that moved as fast as the weights would follow the noise.
 
 
@@ -23,9 +24,6 @@ class RowForms(NamedTuple):
 
     def only(self, blocks: BlockNumbers) -> "RowForms":
         return RowForms(*(replace(data, blocks=data.blocks[blocks]) for data in self))
-
-    def first(self, blocks: int) -> "RowForms":
-        return self.only(self.straight.all_blocks[:blocks])
 
 
 @dataclass(frozen=True, eq=False)

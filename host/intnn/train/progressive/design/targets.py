@@ -12,7 +12,8 @@ from intnn.model.target_curve import from_octaves
 from intnn.progress import Progress
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive.blocks import prepare
-from intnn.train.progressive.design.learners import CurvedRows, NetworkLearner
+from intnn.train.progressive.design.effort import DesignEffort, sample_of
+from intnn.train.progressive.design.learners import JUDGING_SHAPE, CurvedRows, NetworkLearner
 from intnn.train.progressive.design.logarithms import LOWEST_QUANTILE, Logarithms, ends_of, mean_over_median
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.plan import TrainingPlan
@@ -22,7 +23,6 @@ from intnn.train.threads import ThreadPool
 
 _KNEE_QUANTILES = (LOWEST_QUANTILE, 0.3, 0.7, 0.95)  # The more noise is added to a target, the higher its best knee.
 _L2_POWERS = (-2.5, -0.5)  # These are for a target with little noise, and for one with much.
-_JUDGING_SHAPE = (32,)  # It is wide enough to see most structure.
 _MOST_ROWS = 6_000  # A larger table is sampled.
 _FLOOR_QUANTILE = 0.05  # Errors count as shares of at least this quantile of the sizes, so that a target may be 0.
 _MOST_RELATIVE_ERROR = 0.7  # A logarithm must leave no more than this share of the error in per cent.
@@ -51,13 +51,10 @@ class _TargetErrors(NamedTuple):
 
     def improves_on(self, plain: "_TargetErrors") -> bool:
         gains, losses = plain.relative - self.relative, self.squared - plain.squared
-        if gains.mean() <= max(
-            (1 - _MOST_RELATIVE_ERROR) * plain.relative.mean(), 2 * standard_error(gains.astype(np.float32))
-        ):
+        gain_by_chance, loss_by_chance = (standard_error(each.astype(np.float32)) for each in (gains, losses))
+        if gains.mean() <= max((1 - _MOST_RELATIVE_ERROR) * plain.relative.mean(), 2 * gain_by_chance):
             return False
-        allowed = (
-            _MOST_SQUARED_ERROR if losses.mean() < standard_error(losses.astype(np.float32)) else _SAME_SQUARED_ERROR
-        )
+        allowed = _MOST_SQUARED_ERROR if losses.mean() < loss_by_chance else _SAME_SQUARED_ERROR
         return bool(self.squared.mean() <= allowed * plain.squared.mean())
 
 
@@ -68,11 +65,11 @@ def choose_logarithms(dataset: Dataset, options: TrainingOptions, progress: Prog
         return Logarithms({})
     candidates = [Logarithms.found_in(dataset, quantile) for quantile in _KNEE_QUANTILES]
     if len(dataset) > _MOST_ROWS:
-        dataset = dataset.take(np.sort(np.random.default_rng(options.seed).choice(len(dataset), _MOST_ROWS, False)))
+        dataset = sample_of(dataset, _MOST_ROWS, options.seed)
     data = prepare(dataset, options)[0]
     if not data.fold_count:
         return Logarithms({})
-    plan = TrainingPlan.for_design(data, options.effort)
+    plan = DesignEffort.of(dataset, options.effort).trials_plan(data)
     steps = (1 + len(candidates)) * len(_L2_POWERS) * plan.folds * plan.validation_steps
     with ThreadPool(options.threads, progress, "Trying logarithms", steps) as threads:
         fits = _FoldFits(options, plan, threads)
@@ -106,7 +103,7 @@ class _FoldFits:
         data = prepare(dataset, self.options)[0]
         # A power law is straight only if its inputs are logarithms too, so they get the curves that they will have.
         rows = CurvedRows.of(dataset, data)
-        blank = TrainableNetwork.blank_for(dataset, replace(self.options, hidden=_JUDGING_SHAPE))
+        blank = TrainableNetwork.blank_for(dataset, replace(self.options, hidden=JUDGING_SHAPE))
         predicted = {power: np.full(dataset.targets.shape, np.nan) for power in _L2_POWERS}
 
         def fit(job: tuple[float, int]) -> None:

@@ -1,9 +1,12 @@
 """The transfer set: made-up rows, near the real ones, that a teacher labels and a small network then learns from."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from intnn.data.dataset import Indexes
 from intnn.model.arrays import Reals
 from intnn.train.progressive.blocks import Floats, TrainingData, as_blocks, as_rows, whole_blocks
 from intnn.train.progressive.design.curves import Curves
@@ -37,25 +40,21 @@ class TransferSet:
 
     @classmethod
     def of(cls, teacher: Teacher, table: CurvedRows, run: TrainingRun, count: int) -> "TransferSet":
-        rows, knots = table.forms, table.knots
-        filled, inputs = as_rows(rows.positioned.blocks)[:, -1] > 0, len(knots.readings)
-        real = as_rows(rows.positioned.blocks)[filled]
-        shares = _shares_of_copies(teacher, as_rows(teacher.outputs(rows, run))[filled], run.data.classifies)
-        ends = np.rint(np.cumsum(shares) * whole_blocks(count)).astype(np.intp)
-        originals = real[run.random.permutation(np.repeat(np.arange(len(real)), np.diff(ends, prepend=0)))]
-        true_share = _TRUE_SHARE_WITHOUT_NOISE if teacher.error < _ERROR_WITHOUT_NOISE else _TRUE_SHARE
-        is_true = run.random.random((len(originals), 1)) < (0 if run.data.classifies else true_share)
-        varied = _varied(originals[:, :inputs], real[:, :inputs], knots, run.random)
-        positions = np.where(is_true, originals[:, :inputs], varied)
-        readings, sample_weights = knots.readings_at(positions), originals[:, -1]
-        forms = RowForms(
-            *(
-                replace(run.data.with_rows(columns, sample_weights), noise=teacher.error)
-                for columns in (run.data.inputs.apply(readings), positions)
-            )
-        )
-        targets = np.where(is_true, originals[:, inputs:-1], as_rows(teacher.outputs(forms, run)))
-        forms.straight.blocks[:, inputs:-1] = forms.positioned.blocks[:, inputs:-1] = as_blocks(targets)
+        """About `count` rows. Each starts as a copy of a real one, and is varied along the inputs' curves."""
+        real, random = table.forms.positioned.table_of(run.data.all_blocks), run.random
+        copied = _rows_to_copy(_shares_of_copies(teacher, table, run), whole_blocks(count), random)
+        originals, sample_weights = real.inputs[copied], real.sample_weights[copied]
+        is_true = random.random((len(copied), 1)) < _true_share(teacher, run.data.classifies)
+        positions = np.where(is_true, originals, _varied(originals, real.inputs, table.knots, random))
+        readings = table.knots.readings_at(positions)
+
+        def unlabelled(inputs: NDArray[Any]) -> TrainingData:
+            return replace(run.data.with_rows(inputs, sample_weights), noise=teacher.error)
+
+        forms = RowForms(unlabelled(run.data.inputs.apply(readings)), unlabelled(positions))
+        targets = np.where(is_true, real.targets[copied], as_rows(teacher.outputs(forms, run)))
+        for form in forms:
+            form.set_targets(as_blocks(targets))
         return cls(readings, forms, table)
 
     def through(self, curves: Curves) -> TrainingData:
@@ -77,10 +76,24 @@ def as_student(run: TrainingRun, shape: tuple[int, ...]) -> TrainingRun:
     )
 
 
-def _shares_of_copies(teacher: Teacher, outputs: Floats, classifies: bool) -> Reals:
-    """Each real row's share of the transfer set, from the teacher's outputs for it."""
-    copies = np.ones(len(outputs))
+def _true_share(teacher: Teacher, classifies: bool) -> float:
     if classifies:
+        return 0
+    return _TRUE_SHARE_WITHOUT_NOISE if teacher.error < _ERROR_WITHOUT_NOISE else _TRUE_SHARE
+
+
+def _rows_to_copy(shares: Reals, count: int, random: np.random.Generator) -> Indexes:
+    """`count` indexes in random order, of which each real row has its share."""
+    copies = np.diff(np.rint(np.cumsum(shares) * count), prepend=0).astype(np.intp)
+    return random.permutation(np.repeat(np.arange(len(shares)), copies))
+
+
+def _shares_of_copies(teacher: Teacher, table: CurvedRows, run: TrainingRun) -> Reals:
+    """Each real row's share of the transfer set, in the order of the blocks."""
+    holds_row = run.data.targets_and_weights(run.data.all_blocks)[1].ravel() > 0
+    copies = np.ones(holds_row.sum())
+    if run.data.classifies:
+        outputs = as_rows(teacher.outputs(table.forms, run))[holds_row]
         doubts = np.maximum(1 - np.square(outputs).sum(axis=1), 1e-6)
         sureness = _SURE_BRIER_SCORE / max(teacher.error, _SURE_BRIER_SCORE)
         copies += _MOST_COPIES_IN_DOUBT * sureness * doubts / doubts.mean()

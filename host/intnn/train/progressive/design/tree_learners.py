@@ -19,17 +19,15 @@ class TreeLearner:
     fit_trees: Callable[[TreeExamples, int], FittedTrees]  # It takes a seed.
 
     def fit(self, rows: RowForms, run: TrainingRun, steps: int) -> Predictor:
-        inputs, columns = len(run.data.lows), as_rows(rows.positioned.blocks[run.blocks])
-        columns = columns[columns[:, -1] > 0]
-        targets, sample_weights = columns[:, inputs:-1], columns[:, -1]
+        positions, targets, sample_weights = rows.positioned.table_of(run.blocks)
         examples = TreeExamples(
-            columns[:, :inputs],
+            positions,
             targets.argmax(axis=1) if run.data.classifies else targets,
             targets.shape[1],
             None if sample_weights.min() == sample_weights.max() else sample_weights / sample_weights.mean(),
         )
         outputs_for = self.fit_trees(examples, int(run.random.integers(2**32)))
-        return lambda new: as_blocks(outputs_for(as_rows(new.positioned.blocks[:, :inputs])))
+        return lambda new: as_blocks(outputs_for(as_rows(new.positioned.blocks[:, : positions.shape[1]])))
 
 
 def tree_learners(dataset: Dataset) -> list[TreeLearner]:
