@@ -25,6 +25,7 @@ from intnn.train.progressive.design.choice import NetworkDesign, choose_design
 
 VALIDATION_SHARE = 0.2
 _FINALISTS = 2  # Quick training ranks families only roughly, so the best of this many are trained again at full effort.
+_STANDARD_ERRORS_OVER_USUAL = 2
 _LEAST_ROWS_GAINED = 0.5  # A row whose class is confidently wrong has a loss of 1.
 
 
@@ -102,7 +103,8 @@ def _in_order_of_merit(trials: Trials, usual: Recipe) -> list[Candidate]:
 def _winner(trials: Trials, surveyed: list[Candidate], usual: Recipe) -> Candidate:
     """Few validation rows would crown a lucky candidate, so the usual model, or else a linear one, must be beaten."""
     favourite, effort = trials.tried[usual.with_options(effort="quick")], usual.options.effort
-    if favourite.fits and not _beats(surveyed[0], favourite):
+    # The best of many tries is often ahead by luck alone, so displacing the usual model takes more proof.
+    if favourite.fits and not _beats(surveyed[0], favourite, _STANDARD_ERRORS_OVER_USUAL):
         return favourite
     if favourite.fits:
         linear, leaders = [], [favourite, surveyed[0]]
@@ -138,11 +140,11 @@ def _best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted((candidate for candidate in candidates if candidate.fits), key=attrgetter("loss", "price.count"))
 
 
-def _beats(candidate: Candidate, other: Candidate) -> bool:
-    """Whether its loss is lower by more than one standard error, and by more than being a little surer of a class."""
+def _beats(candidate: Candidate, other: Candidate, standard_errors: float = 1) -> bool:
+    """Whether its loss is lower by more than chance explains, and by more than being a little surer of a class."""
     gains = other.losses - candidate.losses
     least = _LEAST_ROWS_GAINED / len(gains) if candidate.model.schema.labels else 0
-    return bool(gains.mean() > max(gains.std() / np.sqrt(len(gains)), least))
+    return bool(gains.mean() > max(standard_errors * gains.std() / np.sqrt(len(gains)), least))
 
 
 def _nothing_fits(tried: Iterable[Candidate]) -> CheckError:
