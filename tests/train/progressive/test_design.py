@@ -8,6 +8,7 @@ from intnn.progress import no_progress
 from intnn.train.boosting import boosted_outputs
 from intnn.train.fit import fit
 from intnn.train.options import TrainingOptions
+from intnn.train.progressive.design import choice
 from intnn.train.progressive.design.choice import choose_design
 from tests.tables import dataset_of
 
@@ -122,5 +123,16 @@ def test_class_weights_reach_the_student_through_its_teacher(weight, least, most
 def test_a_table_too_large_to_copy_is_learnt_from_its_own_rows():
     rows = np.random.default_rng(3).uniform(-1, 1, (16_000, 2))
     design = choose_design(dataset_of(rows, rows[:, 0] * rows[:, 1]), replace(AUTO, effort="quick"), no_progress)
+    assert design.hidden
+    assert design.transfer is None
+
+
+def test_a_teacher_that_saw_only_a_sample_gets_no_student(monkeypatch):
+    """Thorough effort makes enough copies for tables that are sampled. Smaller limits show the same at less cost."""
+    dataset, options = dataset_of(EVEN, EVEN[:, 0] * EVEN[:, 1]), replace(AUTO, effort="quick")
+    assert choose_design(dataset, options, no_progress).transfer
+    monkeypatch.setattr(choice, "_MOST_ROWS", 450)
+    monkeypatch.setattr(choice, "_SAMPLE_ROWS", 300)
+    design = choose_design(dataset, options, no_progress)
     assert design.hidden
     assert design.transfer is None

@@ -106,7 +106,8 @@ def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Pro
             else:
                 differences = Differences({})
         design = trials.distil(dataset, run, differences.touched) if distils else NetworkDesign(options.hidden)
-    if design.transfer and design.transfer.rows < _LEAST_COPIES * rows:
+    # A teacher that saw only a sample would hide the other rows from its student.
+    if design.transfer and (len(dataset) < rows or design.transfer.rows < _LEAST_COPIES * rows):
         design = design._replace(transfer=None, plain_transfer=None)
     # A transfer set that was made of differences holds no plain readings.
     return design.after(differences)._replace(plain_transfer=None) if differences.pairs else design
