@@ -136,3 +136,9 @@ def test_a_teacher_that_saw_only_a_sample_gets_no_student(monkeypatch):
     design = choose_design(dataset, options, no_progress)
     assert design.hidden
     assert design.transfer is None
+
+
+def test_idle_inputs_get_no_curves_for_the_noise_that_the_teacher_learnt():
+    rows = np.random.default_rng(0).uniform(-1, 1, (600, 4))
+    [curves] = choose_design(dataset_of(rows, rows[:, 0] * rows[:, 1] > 0, 2), AUTO, no_progress).recodings
+    assert list(curves.lines) == [0, 1]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from intnn.train.progressive.blocks import Floats
-from intnn.train.progressive.design.curves import Curves, Polyline
+from intnn.train.progressive.design.curves import CurveBars, Curves, Polyline
 from intnn.train.progressive.design.transfer import TransferSet, as_student
 from intnn.train.progressive.knots import PIECES, Knots
 from intnn.train.progressive.network import TrainableNetwork
@@ -19,6 +19,7 @@ _MOVES_OF_KNOTS, _MOST_NOISE_FOR_MOVES = 2, 0.003
 _RATE_SHARE = 1  # There is no noise to follow, so they move as fast as the weights.
 _PRICE_OF_A_PIECE = 0.001  # A piece must remove this share of the squared error.
 _ROWS_BY_CHANCE = 2 * PIECES  # By Akaike's criterion, a curve must remove the error of this many real rows to be real.
+_IDLE_SHARE = 0.15  # An input that moves the outputs by less than this share of the squared error may be idle.
 _LEAST_PRICE = 1e-9  # However exact the network is, its codes would hide a smaller gain.
 _NUDGE = 0.1  # Moving a standardised input by this much shows how strongly the outputs follow it.
 _NUDGED_BLOCKS = 128
@@ -44,11 +45,15 @@ def _pruned(
     positioned = run.data
     curved, heights, lines = run.on(curves.read(positioned)), curves.heights.astype(np.float64), {}
     error = float(curved.errors(network, curved.blocks).squared.mean())
-    price, by_chance = max(_PRICE_OF_A_PIECE * error, _LEAST_PRICE), _ROWS_BY_CHANCE * error / real_rows
+    bars = CurveBars(
+        price=max(_PRICE_OF_A_PIECE * error, _LEAST_PRICE),
+        by_chance=_ROWS_BY_CHANCE * error / real_rows,
+        idle=_IDLE_SHARE * error,
+    )
     for index, readings in enumerate(knots.readings):
         weights, nearest_knots = np.zeros(len(readings)), np.rint(positioned.blocks[:, index]).astype(np.intp)
         np.add.at(weights, nearest_knots, _sensitivities(network, curved, index))
-        if line := Polyline.worth_its_price(readings, heights[index, : len(readings)], weights, price, by_chance):
+        if line := Polyline.worth_its_price(readings, heights[index, : len(readings)], weights, bars):
             lines[index] = line
     return Curves(lines)
 

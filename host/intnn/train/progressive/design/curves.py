@@ -1,6 +1,7 @@
 """Curves as a recoding of the inputs, and cutting learnt curves down to the pieces that are worth their cost."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +20,14 @@ _SLIGHT_BEND = 0.02  # A straight line explains all but this share of a curve th
 _LEAST_WEIGHT_SHARE = 0.02  # A knot where few rows lie still counts for this share of the mean, since others may come.
 
 
+class CurveBars(NamedTuple):
+    """What a curve must gain. Each is an amount of the network's squared error."""
+
+    price: float  # Each piece must remove this.
+    by_chance: float  # Following noise alone could remove this.
+    idle: float  # An input whose whole effect is less than this may be nothing but noise.
+
+
 @dataclass(frozen=True, eq=False)
 class Polyline:
     """Its heights span 0 to 1."""
@@ -27,20 +36,18 @@ class Polyline:
     heights: Reals
 
     @classmethod
-    def worth_its_price(
-        cls, readings: Reals, heights: Reals, weights: Reals, price: float, by_chance: float
-    ) -> "Polyline | None":
+    def worth_its_price(cls, readings: Reals, heights: Reals, weights: Reals, bars: CurveBars) -> "Polyline | None":
         """The knots that follow a finer curve best, or None if a straight line serves.
 
-        Missing a knot's height by m adds its weight times m**2 to the network's error, and each piece must remove
-        `price` of that error. Following noise alone could remove `by_chance` of it.
+        Missing a knot's height by m adds its weight times m**2 to the network's error.
         """
         if len(readings) < 3 or not weights.any():
             return None
         weights = np.maximum(weights, _LEAST_WEIGHT_SHARE * weights.mean())
-        kept, cost = _cheapest_knots(readings, heights, weights, price)
+        kept, cost = _cheapest_knots(readings, heights, weights, bars.price)
         if_flat, if_straight = _misses_of_lines(readings, heights, weights)
-        margin = max(_PIECES_PER_CURVE * price, by_chance if if_straight < _SLIGHT_BEND * if_flat else 0)
+        may_be_noise = if_straight < _SLIGHT_BEND * if_flat or if_flat < bars.idle
+        margin = max(_PIECES_PER_CURVE * bars.price, bars.by_chance if may_be_noise else 0)
         if if_straight <= cost + margin or len(kept) < 3:
             return None
         (first, lowest), (last, highest) = (_beyond(readings[::way], heights[::way]) for way in (1, -1))
