@@ -36,6 +36,12 @@ def command(line: str) -> Work:
     return partial(python, "-m", "intnn", *line.split())
 
 
+def cached(line: str) -> Work:
+    """The command, once it has filled the build cache. A long one is timed only once, which would count the build."""
+    command(line)()
+    return command(line)
+
+
 def uncached(line: str) -> Work:
     """The command with an empty build cache each time."""
 

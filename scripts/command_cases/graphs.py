@@ -10,7 +10,7 @@ import numpy as np
 from tflite_micro import runtime
 
 import intnn
-from command_cases.case import Case, Work, command, made_by, peer_program
+from command_cases.case import Case, Work, cached, command, made_by, peer_program
 from command_cases.peers import interpreter_of, invoke
 from tests.tflite_graphs import Graph, as_floats, some_codes
 
@@ -131,4 +131,4 @@ def _commands(graph: GraphInputs) -> Iterator[Case]:
     yield Case("intnn evaluate", images, lambda: command(f"evaluate {graph.model_file} {graph.saved(graph.codes)}"))
     yield Case("intnn inspect", shown, lambda: command(f"inspect {graph.model_file} {_BOARD}"))
     yield Case("intnn export", shown, lambda: command(f"export {graph.model_file} {_BOARD} -o exported-graph"))
-    yield Case("intnn bench", shown, lambda: command(f"bench {graph.model_file} {_BOARD}"))
+    yield Case("intnn bench", shown, lambda: cached(f"bench {graph.model_file} {_BOARD}"))

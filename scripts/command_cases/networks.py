@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.neural_network import MLPRegressor
 
 import intnn
-from command_cases.case import Case, Work, command, uncached
+from command_cases.case import Case, Work, cached, command, uncached
 from intnn.bench.firmware import FirmwareOptions, build_firmware
 from intnn.targets.options import Options
 from intnn.targets.start import identify, restore, start
@@ -100,9 +100,9 @@ def _commands(network: DenseInputs) -> Iterator[Case]:
     yield Case("intnn inspect", shown, lambda: command(f"inspect {network.file} --core cortex-m4"))
     yield Case("intnn export", shown, lambda: command(f"export {network.file} --core cortex-m4 -o exported"))
     yield Case("intnn flash", shown, lambda: command(f"flash {network.file} --board virtual:{_ATTACHED}"))
-    yield Case("intnn bench", shown, lambda: command(f"bench {network.file} {benching}"))
+    yield Case("intnn bench", shown, lambda: cached(f"bench {network.file} {benching}"))
     yield Case(
-        "intnn bench --against", shown, lambda: command(f"bench {network.file} {benching} --against {network.rival}")
+        "intnn bench --against", shown, lambda: cached(f"bench {network.file} {benching} --against {network.rival}")
     )
 
 
@@ -132,7 +132,7 @@ def _bench_grid(shape: tuple[int, ...], count: int, cached: bool = True) -> Work
 
 def _compare(network: DenseInputs, count: int, options: str) -> Work:
     """One result on two boards, as if it had been saved again each day."""
-    command(f"bench {network.file} --save result.json")()
+    cached(f"bench {network.file} --save result.json")()
     result, paths = json.loads(Path("result.json").read_text()), [Path(f"day{day}.json") for day in range(count)]
     for day, path in enumerate(paths):
         for run in result["runs"]:
