@@ -35,6 +35,10 @@ function(add_extension name level)
   python_add_library(${target} MODULE ${name}.c WITH_SOABI USE_SABI 3.11)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} LIBRARY_OUTPUT_DIRECTORY modules/${level})
   target_compile_options(${target} PRIVATE ${${level}_flags})
+  if(name STREQUAL "graph" AND NOT MSVC)
+    # Its floats only ever hold whole numbers, exactly, so fused multiply-adds change no result.
+    target_compile_options(${target} PRIVATE -ffp-contract=fast)
+  endif()
   if(name STREQUAL "graph" AND CMAKE_C_COMPILER_ID STREQUAL "GNU")
     # GCC would jam two terms of a convolution's sum together, and then leave that loop unvectorised.
     target_compile_options(${target} PRIVATE -fno-loop-unroll-and-jam)

@@ -62,6 +62,12 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_tables_rows_have_as_many_cells_as_its_header(page):
+    for table in re.findall(r"(?:^\|.*\n)+", page.read_text("utf-8"), re.MULTILINE):
+        assert len({len(re.findall(r"(?<!\\)\|", row)) for row in table.splitlines()}) == 1, table
+
+
 def test_the_readme_links_to_every_page():
     readme, *pages = PAGES
     assert [page.name for page in pages if f"(docs/{page.name})" not in readme.read_text("utf-8")] == []

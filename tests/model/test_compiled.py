@@ -104,3 +104,10 @@ def test_many_rows_go_in_parts_that_need_little_memory():
     assert peak < readings.nbytes / 2
     expected = reference.infer(model.nodes, reference.quantize(model.scaling, readings[::97]))
     np.testing.assert_array_equal(raw[::97], expected)
+
+
+def test_many_rows_of_a_graph_keep_their_order_across_threads():
+    graph = Graph((1, 16, 16, 16))
+    model = graph.model(graph.conv(graph.input, 32, (3, 3)))
+    codes = some_codes(model, 301)
+    np.testing.assert_array_equal(model.infer(codes), [model.infer(row) for row in codes], strict=True)

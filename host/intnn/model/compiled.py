@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from intnn import native
 from intnn.model.affine import AffineScaling
 from intnn.model.graph import Node, segments_of, tensors_of
-from intnn.model.native_graph import native_graph
+from intnn.model.native_graph import native_graph, on_every_core
 from intnn.model.scaling import Codes, InputScaling
 
 _READINGS_PER_LOOP = 1024  # A loop takes several rows, since one is too short for vector instructions.
@@ -34,8 +34,10 @@ class CompiledModel:
         self._graph = native_graph(nodes, self._tensors) if isinstance(scaling, AffineScaling) else None
         self._steps = [(segment, type(segment.ops[0]).native(segment.ops)) for segment in segments_of(nodes)]
         values = sum(self._tensors[segment.output].size for segment, _ in self._steps)
-        products = sum(node.op.multiply_adds(output) for node, output in zip(nodes, self._tensors[1:], strict=True))
-        self._rows_at_once = max(min(_VALUES_AT_ONCE // values, _PRODUCTS_AT_ONCE // products), _LEAST_ROWS_AT_ONCE)
+        outputs = self._tensors[1:]
+        self._products = sum(node.op.multiply_adds(output) for node, output in zip(nodes, outputs, strict=True))
+        most_rows = min(_VALUES_AT_ONCE // values, _PRODUCTS_AT_ONCE // self._products)
+        self._rows_at_once = max(most_rows, _LEAST_ROWS_AT_ONCE)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledModel, (self._scaling, self._nodes)
@@ -58,7 +60,7 @@ class CompiledModel:
 
     def infer(self, codes: NDArray[Any]) -> NDArray[Any]:
         if self._graph:
-            return self._graph(codes)
+            return self._graph(codes) if codes.ndim == 1 else on_every_core(self._graph, codes, self._products)
         rows = np.atleast_2d(codes)
         outputs = np.empty(
             (len(rows), self._tensors[-1].size),

@@ -1,6 +1,8 @@
 """An imported int8 network at native speed, through cext/vector/graph.pyx."""
 
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import accumulate
 from types import ModuleType
 from typing import Any
@@ -30,9 +32,12 @@ from intnn.model.ops.transpose import Transpose
 from intnn.model.tensor import Tensor
 
 _ALIGNMENT = 4
+_PRODUCTS_IN_A_PART = 2**26  # These take a few milliseconds, which is well worth handing to a thread.
+
+_Inference = Callable[[NDArray[Any]], NDArray[Any]]
 
 
-def native_graph(nodes: Sequence[Node], tensors: Sequence[Tensor]) -> Callable[[NDArray[Any]], NDArray[Any]] | None:
+def native_graph(nodes: Sequence[Node], tensors: Sequence[Tensor]) -> _Inference | None:
     """A function of one flat row of codes, or many. It is None if some op has no native step."""
     module, steps = native.load("graph"), []
     starts = list(accumulate((it.nbytes + -it.nbytes % _ALIGNMENT for it in tensors), initial=int(module.FIRST_PLACE)))
@@ -44,6 +49,15 @@ def native_graph(nodes: Sequence[Node], tensors: Sequence[Tensor]) -> Callable[[
         step.source, step.target = starts[node.inputs[0]], starts[number]
         steps.append(step)
     return module.PackedGraph(steps, tensors[0], tensors[-1], starts[-1]).infer
+
+
+def on_every_core(infer: _Inference, codes: NDArray[Any], products_in_a_row: int) -> NDArray[Any]:
+    """Shares the rows among threads, if there are enough of them. Ctrl-C cancels the parts that have not begun."""
+    parts = min(len(codes) * products_in_a_row // _PRODUCTS_IN_A_PART, len(codes))
+    if parts < 2:
+        return infer(codes)
+    with ThreadPoolExecutor(os.cpu_count()) as threads:
+        return np.concatenate(list(threads.map(infer, np.array_split(codes, parts))))
 
 
 def _sliding_step(module: ModuleType, op: Op, source: Tensor, target: Tensor) -> Any:
