@@ -181,7 +181,7 @@ class Graph:
         return self.operator("SOFTMAX", [source], output, "SoftmaxOptions", Beta=beta)
 
     def unary(self, name, source):
-        """`name` is LOGISTIC, TANH, RELU, RELU6, LEAKY_RELU, QUANTIZE or DEQUANTIZE."""
+        """`name` is an activation, QUANTIZE or DEQUANTIZE."""
         shape = self.shape(source)
         if name == "LEAKY_RELU":
             return self.operator(name, [source], self.tensor(shape), "LeakyReluOptions", Alpha=self.rng.uniform(0, 0.5))
@@ -307,7 +307,7 @@ CASES = {
     "requantize": _requantize,
     **{
         name.lower(): lambda g, image, name=name: g.unary(name, image)
-        for name in ("LOGISTIC", "TANH", "RELU", "RELU6", "LEAKY_RELU")
+        for name in ("LOGISTIC", "TANH", "RELU", "RELU6", "LEAKY_RELU", "ELU", "HARD_SWISH")
     },
     "maximum": lambda g, image: g.maximum(image, g.choose((1, 2), (1,), (0, 2), (-1,), (3, 2)), g.choose(False, True)),
     "slice": lambda g, image: g.slice(

@@ -86,7 +86,7 @@ def test_the_rounding_of_large_readings_is_no_misreading(tmp_path):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("h = Elu(x) y = Selu(h)", "it uses Elu, Selu"),
+        ("h = Celu(x) y = Selu(h)", "it uses Celu, Selu"),
         ("h = MatMul(x, w) y = Div(h, x)", "at Div: it joins two branches"),
         ("y = Sqrt(x)", "at Sqrt: it can only be applied to constants"),
         ("p = Softmax(x) y = MatMul(p, w)", "before any softmax"),

@@ -54,6 +54,7 @@ def converted(path, shape, body):
         "r = Relu(h) y = BatchNormalization(r, b, b, b, variance)",
         "c = Clip(h, low, high) y = Pad(c, margins, high)",
         "c = Clip(h, , high) y = HardSwish(c)",
+        "e = Elu<alpha=0.4>(h) y = HardSigmoid(e)",
         'y = Resize<coordinate_transformation_mode="asymmetric", nearest_mode="floor">(h, , double)',
         "y = Resize(h, , double)",
         "r = Reshape(h, rows) t = Transpose<perm=[0, 2, 1]>(r) y = MatMul(t, v)",

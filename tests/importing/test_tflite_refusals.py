@@ -39,7 +39,7 @@ def many_ops(graph):
 @pytest.mark.parametrize(
     ("make", "message"),
     [
-        (applying("HARD_SWISH"), "it uses HARD_SWISH, which intnn does not support"),
+        (applying("RSQRT"), "it uses RSQRT, which intnn does not support"),
         (applying("SPACE_TO_BATCH_ND"), "the SPACE_TO_BATCH_ND that makes"),
         (applying("CUSTOM"), "the custom operator"),
         (applying("GATHER"), "GATHER that makes 'tensor 1': it is supported only where it works out"),

@@ -294,5 +294,7 @@ RULES: dict[str, Callable[..., Applied]] = {
     "LOGISTIC": _looked_up(lambda _, source, output: int8_tables.logistic(source, output)),
     "TANH": _looked_up(lambda _, source, output: int8_tables.tanh(source, output)),
     "LEAKY_RELU": _looked_up(lambda options, source, output: int8_tables.leaky(options["alpha"], source, output)),
+    "ELU": _looked_up(lambda options, source, output: int8_tables.elu(options.get("alpha", 1), source, output)),
+    "HARD_SWISH": _looked_up(lambda _, source, output: int8_tables.hard_swish(source, output)),
     **{name: _rectifier(name) for name in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")},
 }

@@ -24,6 +24,7 @@ REAL_LIMITS = {
     "RELU_0_TO_1": (0, 1),
 }
 _CURVE_BITS, _SOFTMAX_BITS = 4, 5  # These are the integer bits of the argument of a sigmoid or tanh, and of exp.
+_INT16_MIN, _INT16_MAX = -(2**15), 2**15 - 1
 _MAX_GAIN = 2**22  # Up to here, an 8-bit difference cannot overflow as it is shifted left.
 
 
@@ -63,6 +64,27 @@ def leaky(alpha: float, source: FileTensor, output: FileTensor) -> Integers:
     differences, gain = _differences(source), float(source.scale) * alpha / float(output.scale)
     below = _scaled(differences, abs(gain)) * (-1 if gain < 0 else 1)
     steps = np.where(differences < 0, below, _scaled(differences, _gain(source, output)))
+    return np.clip(steps + output.zero_point, INT8_MIN, INT8_MAX)
+
+
+def elu(alpha: float, source: FileTensor, output: FileTensor) -> Integers:
+    values = _differences(source).astype(np.float32) * source.scale
+    # NumPy's exponential in float32 is not always the nearest, as C's is.
+    powers = np.exp(np.minimum(values, 0), dtype=np.float64).astype(np.float32)
+    steps = np.where(values < 0, (powers - 1) * np.float32(alpha), values) * (1 / output.scale)
+    return np.clip(round_half_away(steps) + output.zero_point, INT8_MIN, INT8_MAX).astype(np.int64)
+
+
+def hard_swish(source: FileTensor, output: FileTensor) -> Integers:
+    """It is x times a gate that rises from 0 at -3 to 1 at 3, all in fractions of 16 bits."""
+    widened, widened_scale = _differences(source) << 7, source.scale / 128
+    gate_multiplier, gate_shift = _split_q15(widened_scale / np.float32(3 / 2**15))
+    multiplier, shift = _split_q15(widened_scale / output.scale)
+    # One bit of a left shift waits until after the multiplication, which may halve the value.
+    thirds = _times_q15(_shifted_q15(widened, max(gate_shift - 1, 0)), gate_multiplier)
+    gate = (_shifted_q15(thirds, min(gate_shift, 1)) - _INT16_MIN) >> 1
+    product = gate * _times_q15(widened, multiplier)
+    steps = _shifted_q15(np.sign(product) * (abs(product) >> 15), shift)
     return np.clip(steps + output.zero_point, INT8_MIN, INT8_MAX)
 
 
@@ -107,6 +129,21 @@ def _scaled(differences: Integers, gain: float) -> Integers:
     if not gain < _MAX_GAIN:
         raise InputError(f"it could overflow, since its scales give a gain of {gain:.3g}")
     return multiply_q31(differences, *split_q31(gain))
+
+
+def _split_q15(gain: np.float32) -> tuple[int, int]:
+    multiplier, shift = map(int, split_q31(float(gain)))
+    return min((multiplier + 2**15) >> 16, _INT16_MAX), shift
+
+
+def _times_q15(values: Integers, multiplier: int) -> Integers:
+    return (values * multiplier + 2**14) >> 15
+
+
+def _shifted_q15(values: Integers, left: int) -> Integers:
+    if left < 0:
+        return fixed_point.rounding_shift(values, -left)
+    return np.clip(values << min(left, 16), _INT16_MIN, _INT16_MAX)
 
 
 def _arguments(differences: Integers, gain: float, integer_bits: int) -> tuple[Integers, int]:

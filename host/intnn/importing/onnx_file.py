@@ -20,7 +20,7 @@ from intnn.model.limits import MAX_WEIGHTS
 MAX_FILE_BYTES = 128 * 2**20
 # A file with any of these is read as a graph, unless it is a dense network that only writes its layers as Conv.
 _OF_GRAPHS = {"Conv", "MaxPool", "AveragePool", "GlobalAveragePool", "GlobalMaxPool", "Resize", "DequantizeLinear"}
-_OF_GRAPHS |= {"Clip", "HardSigmoid", "HardSwish", "LeakyRelu", "Pad", "ReduceMean"}
+_OF_GRAPHS |= {"Clip", "Elu", "HardSigmoid", "HardSwish", "LeakyRelu", "Pad", "ReduceMean"}
 
 
 def read_onnx(path: str | os.PathLike[str]) -> Imported | Original:

@@ -88,10 +88,8 @@ def _clamped(draft: LayoutDraft, value: Held, low: float, high: float) -> Held:
 
 
 def _hard_sigmoid(draft: LayoutDraft, node: OnnxNode) -> Held:
-    slope = 1 / 6 if node.kind == "HardSwish" else node.attributes.get("alpha", 0.2)
-    line = _affine(draft, variable(node), np.array(slope), np.array(node.attributes.get("beta", 0.5)))
-    gate = draft.each("RELU_0_TO_1", line)
-    return _combined(draft, "MUL", variable(node), gate) if node.kind == "HardSwish" else gate
+    slope, middle = node.attributes.get("alpha", 0.2), node.attributes.get("beta", 0.5)
+    return draft.each("RELU_0_TO_1", _affine(draft, variable(node), np.array(slope), np.array(middle)))
 
 
 def _reduce(draft: LayoutDraft, node: OnnxNode) -> Held:
@@ -237,7 +235,9 @@ GRAPH_RULES: dict[str, Callable[[LayoutDraft, OnnxNode], Any]] = {
     "Tanh": _each("TANH"),
     "LeakyRelu": lambda draft, node: draft.each("LEAKY_RELU", variable(node), alpha=node.attributes.get("alpha", 0.01)),
     "Clip": _clip,
-    **dict.fromkeys(("HardSigmoid", "HardSwish"), _hard_sigmoid),
+    "Elu": lambda draft, node: draft.each("ELU", variable(node), alpha=node.attributes.get("alpha", 1)),
+    "HardSigmoid": _hard_sigmoid,
+    "HardSwish": _each("HARD_SWISH"),
     **dict.fromkeys(("Softmax", "LogSoftmax"), _softmax),
     "Concat": _concatenation,
     "Pad": _pad,

@@ -193,7 +193,8 @@ def _like(tensor: FileTensor) -> NDArray[np.bool_]:
     return np.broadcast_to(False, tensor.shape)
 
 
-_UNARY = ("SOFTMAX", "LOGISTIC", "TANH", "RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LEAKY_RELU")
+_RECTIFIERS = ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LEAKY_RELU", "ELU", "HARD_SWISH")
+_UNARY = ("SOFTMAX", "LOGISTIC", "TANH", *_RECTIFIERS)
 _SHAPES: dict[str, Callable[..., Sequence[int]]] = {
     **dict.fromkeys((*_UNARY, "QUANTIZE", "DEQUANTIZE"), lambda _, source: source.shape),
     **dict.fromkeys(("ADD", "SUB", "MUL"), lambda _, first, second: np.broadcast_shapes(first.shape, second.shape)),

@@ -133,6 +133,10 @@ def _convolved(operator: Operator, inputs: list[FileTensor], images: Values, wei
     return total.reshape(-1, len(filters))
 
 
+def _elu(operation: _Operation, source: Values) -> Values:
+    return np.maximum(source, 0) + operation.options.get("alpha", 1) * np.expm1(np.minimum(source, 0))
+
+
 # Each rule takes its operation and then its operands. It may give its values in any shape, and leaves out any clamp.
 _RULES: dict[str, Callable[..., Values]] = {
     **dict.fromkeys((*RESHAPES, *REAL_LIMITS, "QUANTIZE", "DEQUANTIZE"), lambda operation, source, *_: source),
@@ -153,4 +157,6 @@ _RULES: dict[str, Callable[..., Values]] = {
     "LOGISTIC": lambda _, source: 1 / (1 + np.exp(-source)),
     "TANH": lambda _, source: np.tanh(source),
     "LEAKY_RELU": lambda operation, source: np.where(source < 0, source * operation.options["alpha"], source),
+    "ELU": _elu,
+    "HARD_SWISH": lambda _, source: source * np.clip(source / 6 + 0.5, 0, 1),
 }
