@@ -131,9 +131,34 @@ def test_a_count_that_starts_again_with_each_take_ends_it(name, length, step):
     assert read_frame(timed(np.arange(3 * length) % length * step, name)).lengths.tolist() == [length] * 3
 
 
-@pytest.mark.parametrize(("step", "rate"), [(0.125, 8000), (1 / 44.1, 44_100), (1000, 1), (0.02, 50), (20_000, 50)])
-def test_a_timestamp_from_0_is_in_edge_impulses_milliseconds_where_that_is_likely(step, rate):
-    assert read_frame(timed(step * np.arange(400), "timestamp")).rate == pytest.approx(rate)
+def stamped(rate, per_second, decimals, name="timestamp"):
+    return read_frame(timed((np.arange(1000) * per_second / rate).round(decimals), name))
+
+
+@pytest.mark.parametrize(("per_second", "decimals"), [(1, 6), (1e3, 0), (1e3, 3), (1e6, 0)])
+def test_a_timestamp_gives_the_right_rate_or_lists_it_among_the_possible_ones(per_second, decimals):
+    for rate in 1, 8, 12.5, 26, 52, 62.5, 104, 416, 833, 952, 1666, 1 / 0.15, 4000, 6667, 16_000:
+        recordings = stamped(rate, per_second, decimals)
+        assert (len(recordings), recordings.warnings) == (1, ())
+        assert recordings.rate == pytest.approx(rate, 0.01) or (recordings.rate is None and not 50 < rate < 900)
+        assert pytest.approx(rate, 0.01) in recordings.possible_rates
+
+
+@pytest.mark.parametrize("rate", [12.5, 26, 1666, 6667, 44_100])
+def test_a_sensors_own_rate_shows_edge_impulses_milliseconds(rate):
+    assert stamped(rate, 1e3, 3).rate == pytest.approx(rate, 0.001)
+
+
+def test_a_rate_in_doubt_is_not_stated_until_a_name_or_the_monitors_stamps_settle_it():
+    assert "could be 0.5 Hz or 500 Hz" in stamped(0.5, 1e3, 0).describe()[2]
+    assert stamped(0.5, 1e3, 0, "time_ms").rate == 0.5
+    lines = [f"14:02:{n / 21:06.3f} -> time:{n * 50},ax:{n * 7 % 11},label:{n // 50 % 2}\n" for n in range(200)]
+    Path("t.csv").write_text("".join(lines))
+    assert read().rate == pytest.approx(20)
+
+
+def test_a_phones_uptime_in_nanoseconds_is_no_date():
+    assert read_frame(timed(1.5e15 + 1e7 * np.arange(200), "timestamp")).rate == pytest.approx(100)
 
 
 @pytest.mark.parametrize(

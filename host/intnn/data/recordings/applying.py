@@ -15,7 +15,7 @@ from intnn.data.recordings.columns import find_clocks, find_identifiers
 from intnn.data.recordings.dividing import SampleTable
 from intnn.data.recordings.files import recording_files
 from intnn.data.recordings.reading import recordings_of
-from intnn.data.recordings.samples import Recordings
+from intnn.data.recordings.samples import Recordings, hertz
 from intnn.data.recordings.sounds import read_sounds, with_file_targets
 from intnn.data.recordings.windows import RecordedWindows
 from intnn.data.table import Table
@@ -43,12 +43,14 @@ def read_windows(
         recordings = _tables(source, files, schema, missing, with_targets)
     cautions = list(recordings.warnings)
     tolerance = SOUND_RATE_TOLERANCE if are_sounds else RATE_TOLERANCE
-    if recordings.rate and front_end.rate and not agree(recordings.rate, front_end.rate, tolerance):
-        rates = f"{source} is sampled at {recordings.rate:.5g} Hz, but the model learned {front_end.rate:.5g} Hz"
+    rates = [recordings.rate] if recordings.rate else recordings.possible_rates
+    if rates and front_end.rate and not any(agree(rate, front_end.rate, tolerance) for rate in rates):
+        found = " or ".join(map(hertz, rates))
+        mismatch = f"{source} is sampled at {found}, but the model learned {hertz(front_end.rate)}"
         if are_sounds:
-            raise InputError(f"{rates}; resample it")
-        cautions.append(f"{rates}, so its answers may be wrong")  # A clock's unit may have been guessed wrongly.
-    for line in (*recordings.describe(), *(f"warning: {caution}" for caution in cautions)):
+            raise InputError(f"{mismatch}; resample it")
+        cautions.append(f"{mismatch}, so its answers may be wrong")  # The files' clock may be at fault instead.
+    for line in (*recordings.describe(for_training=False), *(f"warning: {caution}" for caution in cautions)):
         say(line)
     return RecordedWindows(recordings, front_end)
 

@@ -14,7 +14,15 @@ from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of
 from intnn.data.dataset import Indexes
 from intnn.data.ordering import dates_in
-from intnn.data.time_order import UNIX_SECONDS
+from intnn.data.recordings.samples import hertz
+from intnn.data.recordings.time_units import (
+    SECONDS_PER_DAY,
+    SECONDS_PER_UNIT,
+    possible_units,
+    unit_in_name,
+    unit_of_date,
+)
+from intnn.data.time_order import are_regular
 from intnn.errors import InputError
 from intnn.wording import counted
 
@@ -30,25 +38,29 @@ _FEWEST_TICKS = 16
 _COUNTER_BITS, _TIMER_BITS = 4, 16  # Each has at least this many.
 _WRAP_TICKS = 2  # One sample may be lost just as the clock overflows.
 _FREE_RUNNING = re.compile(r"(?i)seq|packet|pkt|counter|cnt|frame|tick")
-# Edge Impulse's `timestamp` is in ms from 0. At these rates, in Hz, that is likelier than seconds or microseconds.
-_EDGE_IMPULSE_RATES = np.array([1 / 60, 1, 8000, 11_025, 16_000, 22_050, 44_100, 48_000])
-_UNITS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9}
-_UNIT_NAMES = {
-    "ms": r"ms|msec|milli\w*",
-    "us": r"[uµμ]s|usec|micro\w*",
-    "ns": r"ns|nsec|nano\w*",
-    "s": r"s|secs?|seconds?",
-}
-_SPREADSHEET_DAYS, SECONDS_PER_DAY = (36_526, 55_000), 86_400  # A spreadsheet's dates from 2000 to 2050.
+_FEWEST_EVEN_GAPS = 8  # So many gaps at even distances come from rounding the stamps, and not from chance.
+
+
+@dataclass(frozen=True)
+class Timing:
+    """What is known of the rate at which the samples came."""
+
+    rates: tuple[float, ...] = ()  # in Hz, for each unit that the clock could be in
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    @property
+    def rate(self) -> float | None:
+        return self.rates[0] if len(self.rates) == 1 else None
 
 
 @dataclass(frozen=True, eq=False)
 class Clock:
     times: Times  # for each sample, with no gaps
     source: str  # for messages
-    seconds_per_unit: float | None = 1.0  # It is None for a counter, which shows jumps but no rate.
+    unit: str | None = "s"  # It is None if neither the name nor the spelling tells it.
     on_arrival: bool = False  # True if the PC stamped the lines as they came, late and in bursts
-    assumption: str = ""  # what was guessed of the unit
+    is_counter: bool = False  # A counter shows jumps, but no rate.
 
     @cached_property
     def _steps(self) -> Times:
@@ -72,29 +84,42 @@ class Clock:
         # Stamps that are only a little out of order are jitter.
         return (self._steps > longest) | (self._steps < -max(self._tick, _JUMP_INTERVALS * interval))
 
-    def rate(self, bounds: Indexes, names: Sequence[str]) -> tuple[float | None, list[str]]:
-        """The samples a second, and warnings if they come unevenly. Recordings at different rates are refused."""
+    def timing(self, bounds: Indexes, names: Sequence[str], rough_rate: float | None = None) -> Timing:
+        """Recordings at different rates are refused. A `rough_rate` from another clock can settle this one's unit."""
         recordings, intervals, spans = self._pieces(bounds)
-        if self.seconds_per_unit is None or not len(spans):
-            return None, []
-        spans = spans * self.seconds_per_unit
-        rates = intervals / spans
-        usual = float(np.median(rates))
-        odd = ~agree(rates, usual)
-        rate = float(intervals[~odd].sum() / spans[~odd].sum()) if not odd.all() else usual
-        own = np.bincount(recordings, odd) == np.maximum(np.bincount(recordings), 1)
-        if own.any() and not self.on_arrival:
-            slowest, fastest = rates.argmin(), rates.argmax()
-            if recordings[slowest] != recordings[fastest]:
-                slow, fast = [(names[recordings[piece]], rates[piece]) for piece in (slowest, fastest)]
-                raise different_rates(slow, fast, f"by {self.source}", "; if that clock is wrong, --drop it")
+        if self.is_counter or not len(spans):
+            return Timing()
+        paces = intervals / spans  # These are samples for each unit of the clock.
+        usual = float(np.median(paces))
+        odd = ~agree(paces, usual)
+        pace = float(intervals[~odd].sum() / spans[~odd].sum()) if not odd.all() else usual
+        units = self._units(pace, rough_rate)
+
+        def speed(pace: float) -> str:
+            return hertz(pace / SECONDS_PER_UNIT[units[0]]) if len(units) == 1 else f"steps of {1 / pace:.4g}"
+
+        is_odd_throughout = np.bincount(recordings, odd) == np.maximum(np.bincount(recordings), 1)
+        slowest, fastest = paces.argmin(), paces.argmax()
+        if is_odd_throughout.any() and not self.on_arrival and recordings[slowest] != recordings[fastest]:
+            slow, fast = [(names[recordings[piece]], speed(paces[piece])) for piece in (slowest, fastest)]
+            raise different_rates(slow, fast, f"by {self.source}", "; if that clock is wrong, --drop it")
+        warnings = self._lost_samples(bounds)
         if odd.any():
-            worst = abs(np.log(rates / usual)).argmax()
-            return rate, [
-                f"the samples come unevenly by {self.source}: usually at {usual:.4g} Hz, but at {rates[worst]:.4g} Hz "
-                f"in recording {names[recordings[worst]]}; they are used as they are, so sample on a timer"
-            ]
-        return rate, self._lost_samples(bounds)
+            worst = abs(np.log(paces / usual)).argmax()
+            warnings = (
+                f"the samples come unevenly by {self.source}: usually at {speed(usual)}, but at {speed(paces[worst])} "
+                f"in recording {names[recordings[worst]]}; they are used as they are, so sample on a timer",
+            )
+        notes = (f"{self.source} is taken to be in {units[0]}",) if len(units) == 1 and not self.unit else ()
+        return Timing(tuple(pace / SECONDS_PER_UNIT[unit] for unit in units), notes, warnings)
+
+    def _units(self, pace: float, rough_rate: float | None) -> list[str]:
+        if unit := self.unit or unit_of_date(float(self.times[0]), self._tick):
+            return [unit]
+        for unit, seconds in SECONDS_PER_UNIT.items():
+            if rough_rate and agree(pace / seconds, rough_rate):
+                return [unit]
+        return possible_units(1 / pace, starts_at_0=self.times[0] == 0, has_fractions=bool((self.times % 1).any()))
 
     def _pieces(self, bounds: Indexes) -> tuple[Indexes, Indexes, Times]:
         """Each piece's recording, intervals and duration. A piece runs from one step of the clock to another."""
@@ -110,22 +135,25 @@ class Clock:
         spans = self.times[lasts] - self.times[firsts]
         return recordings[spans > 0], (lasts - firsts)[spans > 0], spans[spans > 0]
 
-    def _lost_samples(self, bounds: Indexes) -> list[str]:
+    def _lost_samples(self, bounds: Indexes) -> tuple[str, ...]:
         """Only a clock that is nearly always exact can show that a sample is missing."""
         steps = np.delete(self._steps, bounds[1:-1] - 1) / self._tick
-        lost = int(np.rint(steps[steps > 1.75] - 1).sum())
-        if self.on_arrival or not lost or np.mean(abs(steps - 1) < 0.25) < 0.9:
-            return []
-        return [f"{self.source} shows short gaps with {counted(lost, 'sample')} missing; windows run across them"]
+        gaps = np.flatnonzero(steps > 1.75)
+        if self.on_arrival or not len(gaps) or np.mean(abs(steps - 1) < 0.25) < 0.9:
+            return ()
+        if len(gaps) >= _FEWEST_EVEN_GAPS and steps.max() < 2.25 and are_regular(np.diff(gaps)):
+            return ()
+        lost = counted(int(np.rint(steps[gaps] - 1).sum()), "sample")
+        return (f"{self.source} shows short gaps with {lost} missing; windows run across them",)
 
 
 def agree(rates: Times | float, other: float, tolerance: float = RATE_TOLERANCE) -> NDArray[np.bool_]:
     return np.asarray(abs(np.log(rates / other)) <= np.log(tolerance))
 
 
-def different_rates(first: tuple[str, float], second: tuple[str, float], how: str, advice: str = "") -> InputError:
+def different_rates(first: tuple[str, str], second: tuple[str, str], how: str, advice: str = "") -> InputError:
     return InputError(
-        f"recording {first[0]} is sampled at {first[1]:.5g} Hz {how}, but {second[0]} at {second[1]:.5g} Hz; "
+        f"recording {first[0]} is sampled at {first[1]} {how}, but {second[0]} at {second[1]}; "
         f"one model takes one rate, so record or resample them alike{advice}"
     )
 
@@ -178,32 +206,8 @@ def clock_of(column: Column, rows: Indexes) -> Clock:
         raise InputError(f"{column.origin.source}: {column.name} runs backwards; put the oldest sample first")
     if column.kind is Kind.DATE:
         return Clock(times, column.name)
-    words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-zµμ]+", column.name)
-    for unit, pattern in _UNIT_NAMES.items():
-        if any(re.fullmatch(pattern, word.lower()) for word in words):
-            return Clock(times, column.name, _UNITS[unit])
-    tick = float(np.median(steps[steps > 0])) if (steps > 0).any() else 1.0
-    if _SPREADSHEET_DAYS[0] < times[0] < _SPREADSHEET_DAYS[1] and tick * SECONDS_PER_DAY < 2:
-        return Clock(times, column.name, SECONDS_PER_DAY, assumption=f"{column.name} is taken to be in days")
-    hint, unix_unit = hint_of(column.name), _unit_of_unix_time(float(times[0]), tick)
-    if hint is Hint.COUNTER or (tick == 1 and hint is not Hint.CLOCK and not unix_unit):
-        return Clock(times, column.name, None)
-    unit = unix_unit or _likely_unit(column.name, float(times[0]), tick)
-    return Clock(times, column.name, _UNITS[unit], assumption=f"{column.name} is taken to be in {unit}")
-
-
-def _unit_of_unix_time(first: float, tick: float) -> str | None:
-    """An uptime may be as large by chance. Its samples would then be minutes apart, and not a round number of them."""
-    for unit, seconds in _UNITS.items():
-        step = tick * seconds
-        is_likely = 1e-6 < step <= 60 or (60 < step <= 3600 and step % 60 == 0)
-        if is_likely and UNIX_SECONDS[0] < first * seconds < UNIX_SECONDS[1]:
-            return unit
-    return None
-
-
-def _likely_unit(name: str, first: float, tick: float) -> str:
-    """That which gives a rate of 1 to 1,000 Hz."""
-    if name == "timestamp" and first == 0 and agree(_EDGE_IMPULSE_RATES, 1000 / tick, SOUND_RATE_TOLERANCE).any():
-        return "ms"
-    return next((unit for unit, seconds in _UNITS.items() if tick * seconds < 1), "ns")
+    if unit := unit_in_name(column.name):
+        return Clock(times, column.name, unit)
+    hint = hint_of(column.name)
+    counts_by_one = hint is not Hint.CLOCK and np.mean(steps == 1) > 0.5 and not unit_of_date(float(times[0]), 1)
+    return Clock(times, column.name, None, is_counter=hint is Hint.COUNTER or bool(counts_by_one))

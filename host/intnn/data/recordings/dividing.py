@@ -14,16 +14,17 @@ from intnn.data.file_labels import label_parts
 from intnn.data.joining import join_tables
 from intnn.data.recordings.clock import (
     RATE_TOLERANCE,
-    SECONDS_PER_DAY,
     Clock,
     Times,
+    Timing,
     agree,
     clock_of,
     different_rates,
     unwrapped,
     without_gaps,
 )
-from intnn.data.recordings.samples import Grouping
+from intnn.data.recordings.samples import Grouping, hertz
+from intnn.data.recordings.time_units import SECONDS_PER_DAY
 from intnn.data.rows import EMPTY, HEADER_AGAIN
 from intnn.data.table import Table
 from intnn.wording import counted
@@ -64,15 +65,15 @@ class Division:
     bounds: Indexes
     names: list[str]
     groupings: list[Grouping]
-    rate: float | None
+    timing: Timing
     notes: list[str]
-    warnings: list[str]
 
 
 def check_stated_rates(rates: Sequence[tuple[str, float]], tolerance: float = RATE_TOLERANCE) -> None:
-    for other in rates:
-        if not agree(other[1], rates[0][1], tolerance):
-            raise different_rates(rates[0], other, "by its header")
+    for name, rate in rates:
+        first_name, first_rate = rates[0]
+        if not agree(rate, first_rate, tolerance):
+            raise different_rates((first_name, hertz(first_rate)), (name, hertz(rate)), "by its header")
 
 
 def divide(
@@ -88,7 +89,9 @@ def divide(
     interrupted = np.diff(np.cumsum(joined.restarts, dtype=np.int32)[rows]) > 0
     if not usable.all():
         interrupted |= np.diff(np.cumsum(~usable)[rows]) >= _LOST_SAMPLES_OF_A_BREAK
-    clock = _clock(joined, time, rows)
+    arrivals = _arrivals(joined, rows)
+    own_clock = clock_of(time, rows) if time else None
+    clock = own_clock or arrivals  # The board's own clock is truer than the PC's stamps.
     jumps = clock.jumps() if clock else np.zeros_like(ends)
     notes = []
     if clock and (count := np.count_nonzero(jumps & ~ends)):
@@ -101,12 +104,8 @@ def divide(
     groupings = [Grouping.of(column.name, _values_at(column, firsts)) for column in identifiers]
     files = [origin.source_of(row) for row in firsts] if origin.files else []
     names = _names(files, groupings[0] if groupings else None, len(firsts))
-    rate, warnings = (joined.rate, []) if joined.rate or not clock else clock.rate(bounds, names)
-    if time and not rate and (arrivals := _clock(joined, None, rows)):  # The board only counts its samples.
-        rate, warnings = arrivals.rate(bounds, names)
-    if clock and clock.assumption and not joined.rate:
-        notes.append(f"{clock.assumption}; --rate overrules the rate")
-    return Division(rows, bounds, names, [*groupings, *file_groupings(files)], rate, notes, warnings)
+    timing = Timing((joined.rate,)) if joined.rate else _timing(own_clock, arrivals, bounds, names)
+    return Division(rows, bounds, names, [*groupings, *file_groupings(files)], timing, notes)
 
 
 def file_groupings(files: Sequence[str]) -> list[Grouping]:
@@ -115,10 +114,14 @@ def file_groupings(files: Sequence[str]) -> list[Grouping]:
     return [Grouping.of(name, values) for name, values in groups.items()]
 
 
-def _clock(joined: SampleTable, time: Column | None, rows: Indexes) -> Clock | None:
-    """The board's own clock is truer than the PC's stamps."""
-    if time:
-        return clock_of(time, rows)
+def _timing(own_clock: Clock | None, arrivals: Clock | None, bounds: Indexes, names: Sequence[str]) -> Timing:
+    """The PC's stamps tell the unit of the board's clock, and give the rate if the board only counts its samples."""
+    on_arrival = arrivals.timing(bounds, names) if arrivals else Timing()
+    own = own_clock.timing(bounds, names, on_arrival.rate) if own_clock else Timing()
+    return own if own.rates else on_arrival
+
+
+def _arrivals(joined: SampleTable, rows: Indexes) -> Clock | None:
     if joined.stamps is None:
         return None
     return Clock(unwrapped(joined.stamps[rows], SECONDS_PER_DAY), "the PC's time stamps", on_arrival=True)

@@ -47,6 +47,7 @@ class Recordings:
     warnings: Sequence[str] = ()
     skipped: int = 0  # how many of the files' samples could not be used
     start_times: NDArray[np.float64] | None = None  # of each recording, if the user named a column of times
+    possible_rates: Sequence[float] = ()  # There are several if the unit of the files' clock cannot be told.
 
     def __len__(self) -> int:
         return len(self.names)
@@ -58,13 +59,22 @@ class Recordings:
     def lengths(self) -> Indexes:
         return np.diff(self.bounds)
 
-    def describe(self) -> list[str]:
+    def describe(self, *, for_training: bool = True) -> list[str]:
         channels = self.schema.input_names
-        rate = f"at {self.rate:.5g} Hz" if self.rate else "at an unknown rate (--rate gives it)"
+        rate = hertz(self.rate) if self.rate else f"an unknown rate{' (--rate gives it)' if for_training else ''}"
         shortest, longest = self.lengths.min(), self.lengths.max()
         lengths = f"{shortest:,} to {longest:,}" if shortest < longest else f"{longest:,}"
+        doubt = []
+        if self.possible_rates and not self.rate:
+            rates = " or ".join(map(hertz, self.possible_rates))
+            doubt = [f"The rate could be {rates}, since the time column names no unit, as time_ms would"]
         return [
             f"Read {counted(len(self), 'recording')} of {lengths} samples from {self.source} ({self.form})",
-            f"Using {counted(len(channels), 'channel')} {rate}: {listing(channels, 30)}",
+            f"Using {counted(len(channels), 'channel')} at {rate}: {listing(channels, 30)}",
+            *doubt,
             *self.notes,
         ]
+
+
+def hertz(rate: float) -> str:
+    return f"{rate:.5g} Hz"
