@@ -60,6 +60,7 @@ WITH_HEADER = {
     "savetxt header": "# " + CLEAN.replace(",", " "),
     "savetxt header below a comment": "# run 3\n# " + CLEAN.replace(",", " "),
     "units": HEADER + "mm,mm,-,\n" + BODY,
+    "dashes for units": HEADER + "-,-,-,\n" + BODY,
     "units in brackets": HEADER + "[ft],[yd],[pcs],[name]\n" + BODY,
     "group names": "size,,other,\n" + CLEAN,
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -89,6 +90,16 @@ def assert_is_the_sample(dataset):
     assert dataset.inputs.tolist() == INPUTS
     assert dataset.schema.labels == ("Café", "plain")
     assert dataset.targets.tolist() == [0, 1] * 3
+
+
+def test_a_unit_stays_with_its_name_where_spaces_separate_the_values(save):
+    dataset = read_training(save("width [mm] height (mm) count kind\n" + BODY.replace(",", " "))).dataset
+    assert dataset.schema.input_names == ("width [mm]", "height (mm)", "count")
+
+
+def test_a_row_of_dashes_for_units_is_no_row_to_predict(save):
+    schema = read_training(save(CLEAN)).dataset.schema
+    assert read_inputs(save(WITH_HEADER["dashes for units"]), schema, say=print).tolist() == INPUTS
 
 
 @pytest.mark.parametrize("form", WITH_HEADER)

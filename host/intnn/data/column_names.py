@@ -88,5 +88,7 @@ def _split(name: str) -> list[str]:
 
 
 def _names_a_clock(words: list[str]) -> bool:
+    if words[-1:] == ["timestamp"]:  # ST's app logs a NodeTimestamp, for example.
+        return True
     clock_words = _CLOCK | _PERHAPS_A_CLOCK | _COUNTER
     return bool(clock_words & set(words)) and set(words) <= clock_words | _CLOCK_FILLERS | (_ID - _PLAIN_ID)

@@ -21,6 +21,7 @@ TABLE_SUFFIXES = frozenset(
 )
 # Hidden files, Excel's lock files, and what archives and data sets keep beside their tables.
 NOT_DATA = re.compile(r"(?i)\.|~\$|__MACOSX|readme|licen[cs]e")
+_ADVICE = {"*.wav": "; its sounds need --window", "*.zip": "; unpack its .zip files"}
 
 
 def files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
@@ -35,7 +36,7 @@ def files_in(path: Path, suffixes: frozenset[str]) -> list[Path]:
         and file.is_file()
     ]
     if not files:
-        advice = "; its sounds need --window" if any(path.rglob("*.wav")) else ""
+        advice = "".join(text for pattern, text in _ADVICE.items() if any(path.rglob(pattern)))
         raise InputError(f"cannot read {path}: the folder holds no table, such as a .csv or .txt file{advice}")
     return sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
 

@@ -239,6 +239,7 @@ def _could_start(row: Row, block: Block, *, headed: bool) -> bool:
         return block.spans(row) or (not words and (numbers > 0 or kind_of(row[0]) is Kind.GAP))
     names = {column: name for column, name in enumerate(_names(row)) if kind_of(name) is not Kind.GAP}
     has_unit = any(is_unit(name) for column, name in names.items() if column in block.number_columns)
+    has_unit |= set(_names(row)) <= {"-", ""}  # A dash stands for no unit.
     is_subheading = has_unit or words > 1 or (words == 1 and names.keys() <= set(block.number_columns))
     return numbers > 0 or block.shares_text(row) or not is_subheading
 
@@ -261,6 +262,9 @@ def reads_as_message(row: Row, width: int) -> bool:
 
 
 def _fit_header(source: str, names: list[str], rows: Sequence[Row], width: int) -> list[str]:
+    if len(names) > width:  # Where spaces separate the values, they also part `A_X [mg]` from its unit.
+        joined = re.sub(r"\t(?=[(\[][^\t]*[)\]](?:\t|$))", " ", "\t".join(names)).split("\t")
+        names = joined if len(joined) == width else names
     if len(names) == width - 1:  # R leaves its column of row names out of the header.
         row_names = [text_of(row[0]) for row in rows]
         if len(set(row_names)) == len(rows) and not proven_decimal_marks(row_names):

@@ -23,7 +23,7 @@ def read_workbook(source: str, stream: BinaryIO, hints: Hints) -> Table:
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
     except CalamineError as error:
-        raise InputError(f"{source} cannot be read as a workbook: {error}") from error
+        raise InputError(f"{source} cannot be read as a workbook ({error}); if it is an archive, unpack it") from error
     for sheet in sheets:
         limits.check_shape(source, sheet.height, sheet.width)
     sheets = [sheet for sheet in sheets if sheet.height]

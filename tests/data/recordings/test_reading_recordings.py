@@ -304,6 +304,32 @@ def test_takes_in_a_form_that_is_not_read_are_not_passed_over():
         read("d")
 
 
+def test_a_phones_folder_gives_one_sensors_samples_and_two_sensors_are_not_mixed():
+    for label in HERTZ:
+        Path("d", label, "meta").mkdir(parents=True)
+        take(label).to_csv(f"d/{label}/Accelerometer.csv", index=False)
+        for notes in "Annotation.csv", "Metadata.csv", "meta/device.csv":
+            Path("d", label, notes).touch()
+    assert labels_of(read("d")) == [*HERTZ]
+    take("wave").to_csv("d/wave/Gyroscope.csv", index=False)
+    with pytest.raises(InputError, match=r"a file for each sensor \(Accelerometer.csv, Gyroscope.csv\)"):
+        read("d")
+
+
+@pytest.mark.parametrize(
+    ("clocks", "rate"),
+    [
+        ({"HostTimestamp (ms)": np.arange(200) // 3 * 30, "NodeTimestamp": np.arange(200) * 5 // 4}, 100),
+        ({"time (min)": np.arange(200) / 6000}, 100),
+        ({"ticks": np.arange(200) * 2}, None),
+        ({"time": np.full(200, 1.72822e18)}, None),
+    ],
+)
+def test_a_loggers_clocks_are_no_channels_and_give_no_wrong_rate(clocks, rate):
+    recordings = read_frame(take("wave").assign(**clocks, label=np.arange(200) // 50 % 2))
+    assert (recordings.schema.input_names, recordings.rate) == (("ax", "ay", "az"), pytest.approx(rate))
+
+
 def test_a_first_column_with_no_name_is_a_clock_only_if_it_rises():
     timed(20 * STEPS)[["millis", "ax", "ay", "label"]].to_csv("t.csv", index=False, header=False)
     assert (len(read()), len(read().schema.features)) == (3, 2)
@@ -425,6 +451,7 @@ def test_sounds_that_differ_are_refused(rate, shape, message):
     [
         (lambda content: content[:30], "cut short"),
         (lambda content: content[:4] + bytes(4) + content[8:], "header is unfinished"),
+        (lambda content: content + bytes(2**17), "header is unfinished"),
         (lambda content: content[:20] + b"\x07" + content[21:], "MULAW.*save it as uncompressed PCM"),
     ],
 )

@@ -38,11 +38,12 @@ _FEWEST_TICKS = 16
 _COUNTER_BITS, _TIMER_BITS = 4, 16  # Each has at least this many.
 _WRAP_TICKS = 2  # One sample may be lost just as the clock overflows.
 _FREE_RUNNING = re.compile(r"(?i)seq|packet|pkt|counter|cnt|frame|tick")
+_TICKS = re.compile(r"(?i)ticks?(?:[\W_]?count)?")  # A timer's tick may be of any length.
 _FEWEST_EVEN_GAPS = 8  # So many gaps at even distances come from rounding the stamps, and not from chance.
 
 
 @dataclass(frozen=True)
-class Timing:
+class MeasuredRate:
     """What is known of the rate at which the samples came."""
 
     rates: tuple[float, ...] = ()  # in Hz, for each unit that the clock could be in
@@ -84,11 +85,11 @@ class Clock:
         # Stamps that are only a little out of order are jitter.
         return (self._steps > longest) | (self._steps < -max(self._tick, _JUMP_INTERVALS * interval))
 
-    def timing(self, bounds: Indexes, names: Sequence[str], rough_rate: float | None = None) -> Timing:
+    def measure_rate(self, bounds: Indexes, names: Sequence[str], rough_rate: float | None = None) -> MeasuredRate:
         """Recordings at different rates are refused. A `rough_rate` from another clock can settle this one's unit."""
         recordings, intervals, spans = self._pieces(bounds)
         if self.is_counter or not len(spans):
-            return Timing()
+            return MeasuredRate()
         paces = intervals / spans  # These are samples for each unit of the clock.
         usual = float(np.median(paces))
         odd = ~agree(paces, usual)
@@ -111,7 +112,7 @@ class Clock:
                 f"in recording {names[recordings[worst]]}; they are used as they are, so sample on a timer",
             )
         notes = (f"{self.source} is taken to be in {units[0]}",) if len(units) == 1 and not self.unit else ()
-        return Timing(tuple(pace / SECONDS_PER_UNIT[unit] for unit in units), notes, warnings)
+        return MeasuredRate(tuple(pace / SECONDS_PER_UNIT[unit] for unit in units), notes, warnings)
 
     def _units(self, pace: float, rough_rate: float | None) -> list[str]:
         if unit := self.unit or unit_of_date(float(self.times[0]), self._tick):
@@ -209,5 +210,6 @@ def clock_of(column: Column, rows: Indexes) -> Clock:
     if unit := unit_in_name(column.name):
         return Clock(times, column.name, unit)
     hint = hint_of(column.name)
-    counts_by_one = hint is not Hint.CLOCK and np.mean(steps == 1) > 0.5 and not unit_of_date(float(times[0]), 1)
-    return Clock(times, column.name, None, is_counter=hint is Hint.COUNTER or bool(counts_by_one))
+    counts_by_one = 2 * np.count_nonzero(steps == 1) > len(steps) and not unit_of_date(float(times[0]), 1)
+    is_counter = hint is Hint.COUNTER or (hint is not Hint.CLOCK and counts_by_one) or _TICKS.fullmatch(column.name)
+    return Clock(times, column.name, None, is_counter=bool(is_counter))

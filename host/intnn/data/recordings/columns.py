@@ -11,9 +11,10 @@ from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of, says_id
 from intnn.data.dataset import Indexes
 from intnn.data.recordings.clock import times_in
+from intnn.data.recordings.time_units import unit_in_name
 from intnn.data.roles import is_whole
 from intnn.data.table import Table, listing
-from intnn.data.time_order import FEWEST_ROWS, are_regular, sample_rows
+from intnn.data.time_order import FEWEST_ROWS, UNIX_SECONDS, are_regular, sample_rows
 from intnn.errors import InputError
 
 _IDENTIFIERS = (Hint.RUN, Hint.SOME_ID, Hint.DEVICE, Hint.PERSON)
@@ -42,6 +43,8 @@ def find_clocks(table: Table, candidates: Sequence[Column], asked: Sequence[Colu
         if not (is_named or may_be or (len(candidates) > 1 and hint is not Hint.INPUT and _ticks(table, column))):
             continue
         times = times_in(column)
+        # A spreadsheet rounds a phone's stamps to 1.72822E+18, which stands still but tells the takes apart.
+        is_named |= hint is Hint.PERHAPS_A_CLOCK and bool(times[0] > UNIX_SECONDS[0])
         steps = np.diff(times)
         rises, falls = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
         moves = rises + falls
@@ -54,7 +57,8 @@ def find_clocks(table: Table, candidates: Sequence[Column], asked: Sequence[Colu
             steady |= np.count_nonzero(times[_JITTER_ROWS:] > times[:-_JITTER_ROWS]) > _RISING_SHARE * len(times)
         if is_named or (steady and _SHORTEST_RUN * moves > (len(steps) if hint is Hint.COUNTER else 0)):
             says_time = bool(moves) and (is_named or hint is Hint.PERHAPS_A_CLOCK)
-            merits[column] = (column in asked, says_time, hint is not Hint.COUNTER and bool(moves), moves)
+            is_no_counter = bool(moves) and hint is not Hint.COUNTER
+            merits[column] = (column in asked, says_time, is_no_counter, bool(unit_in_name(column.name)), moves)
     return sorted(merits, key=merits.__getitem__, reverse=True)
 
 

@@ -15,8 +15,8 @@ from intnn.data.joining import join_tables
 from intnn.data.recordings.clock import (
     RATE_TOLERANCE,
     Clock,
+    MeasuredRate,
     Times,
-    Timing,
     agree,
     clock_of,
     different_rates,
@@ -65,7 +65,7 @@ class Division:
     bounds: Indexes
     names: list[str]
     groupings: list[Grouping]
-    timing: Timing
+    measured: MeasuredRate
     notes: list[str]
 
 
@@ -104,8 +104,8 @@ def divide(
     groupings = [Grouping.of(column.name, _values_at(column, firsts)) for column in identifiers]
     files = [origin.source_of(row) for row in firsts] if origin.files else []
     names = _names(files, groupings[0] if groupings else None, len(firsts))
-    timing = Timing((joined.rate,)) if joined.rate else _timing(own_clock, arrivals, bounds, names)
-    return Division(rows, bounds, names, [*groupings, *file_groupings(files)], timing, notes)
+    measured = MeasuredRate((joined.rate,)) if joined.rate else _measure_rate(own_clock, arrivals, bounds, names)
+    return Division(rows, bounds, names, [*groupings, *file_groupings(files)], measured, notes)
 
 
 def file_groupings(files: Sequence[str]) -> list[Grouping]:
@@ -114,10 +114,12 @@ def file_groupings(files: Sequence[str]) -> list[Grouping]:
     return [Grouping.of(name, values) for name, values in groups.items()]
 
 
-def _timing(own_clock: Clock | None, arrivals: Clock | None, bounds: Indexes, names: Sequence[str]) -> Timing:
+def _measure_rate(
+    own_clock: Clock | None, arrivals: Clock | None, bounds: Indexes, names: Sequence[str]
+) -> MeasuredRate:
     """The PC's stamps tell the unit of the board's clock, and give the rate if the board only counts its samples."""
-    on_arrival = arrivals.timing(bounds, names) if arrivals else Timing()
-    own = own_clock.timing(bounds, names, on_arrival.rate) if own_clock else Timing()
+    on_arrival = arrivals.measure_rate(bounds, names) if arrivals else MeasuredRate()
+    own = own_clock.measure_rate(bounds, names, on_arrival.rate) if own_clock else MeasuredRate()
     return own if own.rates else on_arrival
 
 

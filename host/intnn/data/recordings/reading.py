@@ -134,13 +134,13 @@ def recordings_of(
         division.bounds,
         division.names,
         _targets(schema, targets)[division.rows] if targets else None,
-        division.timing.rate,
+        division.measured.rate,
         division.groupings,
-        [*describe_skipped(skipped, table.origin.unit), *division.notes, *division.timing.notes],
-        division.timing.warnings,
+        [*describe_skipped(skipped, table.origin.unit), *division.notes, *division.measured.notes],
+        division.measured.warnings,
         count_lost_rows(skipped),
         times_in(ordering, any_day=False)[division.rows[division.bounds[:-1]]] if ordering else None,
-        division.timing.rates,
+        division.measured.rates,
     )
 
 

@@ -22,6 +22,7 @@ from intnn.schema import Feature, Label, Schema, Task
 from intnn.wording import counted
 
 _FULL_SCALE = 2**15
+_ROOM_FOR_TAGS = 2**16  # in bytes
 
 
 def read_sounds(source: str, files: Sequence[Path]) -> Recordings:
@@ -61,10 +62,9 @@ def _read_sound(file: Path) -> tuple[int, NDArray[np.int16 | np.float32]]:
         # SciPy explains a format that it does not read. Any other error is a slip of its own on a damaged file.
         if re.search("format|Unsupported", str(error)):
             raise InputError(f"{file} cannot be read as WAV ({error}); save it as uncompressed PCM") from None
-        raise InputError(
-            f"{file} is cut short or its header is unfinished, as when a recorder loses power; "
-            "save it again with a sound editor"
-        ) from None
+        raise _unfinished(file) from None
+    if file.stat().st_size > 2 * sound.nbytes + _ROOM_FOR_TAGS:  # The header leaves out most of the samples.
+        raise _unfinished(file)
     if not sound.size or not rate:
         raise InputError(f"{file} holds no sound")
     sound = sound.reshape(len(sound), -1)
@@ -75,6 +75,13 @@ def _read_sound(file: Path) -> tuple[int, NDArray[np.int16 | np.float32]]:
     if sound.dtype.kind == "u":  # 8-bit sound is unsigned.
         return rate, (sound.astype(np.int16) - 128) * 256
     return rate, sound if sound.itemsize == 2 else (sound / 256 ** (sound.itemsize - 2)).astype(np.float32)
+
+
+def _unfinished(file: Path) -> InputError:
+    return InputError(
+        f"{file} is cut short or its header is unfinished, as when a recorder loses power; "
+        "save it again with a sound editor"
+    )
 
 
 def with_file_targets(

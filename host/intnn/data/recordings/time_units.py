@@ -7,13 +7,24 @@ import numpy as np
 from intnn.data.time_order import UNIX_SECONDS
 
 SECONDS_PER_DAY = 86_400
-SECONDS_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "days": float(SECONDS_PER_DAY)}
+SECONDS_PER_UNIT = {
+    "s": 1.0,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "ns": 1e-9,
+    "minutes": 60.0,
+    "hours": 3600.0,
+    "days": float(SECONDS_PER_DAY),
+}
 _SPELLINGS = {
     "ms": r"ms|msec|milli\w*",
     "us": r"[uµμ]s|usec|micro\w*|fine",  # Xsens calls its microseconds SampleTimeFine.
     "ns": r"ns|nsec|nano\w*",
     "s": r"s|secs?|seconds?",
+    "minutes": r"min|minutes?",
+    "hours": r"h|hrs?|hours?",
 }
+_CLOCK_UNITS = ("s", "ms", "us", "ns")  # A column is taken to be in one of these unless its name says otherwise.
 _SPREADSHEET_DAYS = (36_526, 55_000)  # A spreadsheet's dates from 2000 to 2050.
 # In Hz, from 1 to 48,000 with room for a clock's error. Units are 1,000 apart, so two of them often fit.
 _SLOWEST_RATE, _FASTEST_RATE = 0.98, 49_000
@@ -34,7 +45,7 @@ def unit_of_date(first: float, tick: float) -> str | None:
     """The unit in which a clock that starts at `first`, and moves by `tick`, tells a date of these years."""
     if _SPREADSHEET_DAYS[0] < first < _SPREADSHEET_DAYS[1] and tick * SECONDS_PER_DAY < 2:
         return "days"
-    for unit in _SPELLINGS:
+    for unit in _CLOCK_UNITS:
         # An uptime may be as large by chance. Its samples would then be far apart, and not by whole minutes.
         step, longest = tick * SECONDS_PER_UNIT[unit], 60 if unit in ("s", "ms") else 1
         is_likely = 1e-6 < step <= longest or (60 <= step <= 3600 and step % 60 == 0)
@@ -45,7 +56,7 @@ def unit_of_date(first: float, tick: float) -> str | None:
 
 def possible_units(interval: float, *, starts_at_0: bool, has_fractions: bool) -> list[str]:
     """The units in which samples could be `interval` apart, from the one that gives the slowest rate."""
-    rates = {unit: 1 / (interval * SECONDS_PER_UNIT[unit]) for unit in ("s", "ms", "us", "ns")}
+    rates = {unit: 1 / (interval * SECONDS_PER_UNIT[unit]) for unit in _CLOCK_UNITS}
     if rates["s"] > _FASTEST_RATE:  # An oscilloscope is as fast as this, and it counts seconds.
         return ["s"]
     if starts_at_0 and _tells_milliseconds(interval):
