@@ -16,34 +16,34 @@ class Hint(Enum):
     NONE = auto()
 
 
-def _words(text: str) -> frozenset[str]:
+def _set_of(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_ID = _words("id uid uuid guid identifier no nr num number idx index name code key")
-_PLAIN_ID = _words("id uid uuid guid identifier")
+_ID = _set_of("id uid uuid guid identifier no nr num number idx index name code key")
+_PLAIN_ID = _set_of("id uid uuid guid identifier")
 _NOUNS = {
-    Hint.PERSON: _words(
+    Hint.PERSON: _set_of(
         "subject subj patient person participant user username volunteer speaker wearer individual athlete "
         "driver customer animal proband who mrn"
     ),
-    Hint.DEVICE: _words("device serial mac imei eui deveui dut"),
-    Hint.RUN: _words("run trial session recording experiment file filename"),
-    Hint.SOME_ID: _words(
+    Hint.DEVICE: _set_of("device serial mac imei eui deveui dut"),
+    Hint.RUN: _set_of("run trial session recording experiment file filename"),
+    Hint.SOME_ID: _set_of(
         "unit board node machine engine sensor chip module robot vehicle battery cell bearing motor pump meter "
         "batch lot wafer specimen operator player student worker rec rep repetition episode host hostname tag name "
         "group sub pid dev sn exp take trip flight capture"
     ),
 }
-_NOUN_PREFIXES = _words("test source src log data")
-_CLOCK = _words("millis micros uptime timestamp epoch unix unixtime systick datetime")
-_PERHAPS_A_CLOCK = _words(
-    "time t ms us ns s sec secs second seconds msec usec milliseconds microseconds minutes elapsed clock stamp rtc "
-    "tick ticks ts utc zeit tiempo"
+_NOUN_PREFIXES = _set_of("test source src log data")
+_CLOCK = _set_of("millis micros uptime timestamp epoch unix unixtime systick datetime")
+_PERHAPS_A_CLOCK = _set_of(
+    "time t ms us µs μs ns s sec secs second seconds msec usec milliseconds microseconds minutes elapsed clock "
+    "stamp rtc tick ticks ts utc zeit tiempo"
 )
-_COUNTER = _words("counter seq sequence sample frame packet row line")
-_CLOCK_FILLERS = _words("since boot start in of sys system rel relative abs device host log pc local cpu count")
-_INPUT = _words(
+_COUNTER = _set_of("counter seq sequence sample frame packet row line")
+_CLOCK_FILLERS = _set_of("since boot start in of sys system rel relative abs device host log pc local cpu count")
+_INPUT = _set_of(
     "adc dac raw volt volts voltage v mv current ma amps temp temperature pressure humidity freq frequency hz angle "
     "deg rpm speed distance position pos pwm duty wavelength resistance load force torque power level dose setpoint "
     "x y z age weight height mass length width depth price hour month weekday gear "
@@ -53,7 +53,7 @@ _INPUT = _words(
 
 
 def hint_of(name: str) -> Hint:
-    words = _split(name)
+    words = words_in(name)
     joined = "".join(words)
     if joined in ("xvalue", "xaxis"):  # as LabVIEW and oscilloscopes name their time
         return Hint.PERHAPS_A_CLOCK
@@ -80,11 +80,11 @@ def hint_of(name: str) -> Hint:
 
 def says_id(name: str) -> bool:
     """Whether the name calls its values numbers or codes, as `unit_no` and `nodeid` do."""
-    return bool(_ID & set(_split(name))) or re.search(r"(?i)\w\wid$|#", name) is not None
+    return bool(_ID & set(words_in(name))) or re.search(r"(?i)\w\wid$|#", name) is not None
 
 
-def _split(name: str) -> list[str]:
-    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+def words_in(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-zµμ]+", name)]
 
 
 def _names_a_clock(words: list[str]) -> bool:

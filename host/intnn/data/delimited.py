@@ -13,8 +13,9 @@ from operator import itemgetter
 import numpy as np
 
 from intnn.data.arrays import cells_of
+from intnn.data.captured.prefixes import has_prefixes, without_prefixes
 from intnn.data.captured.reading import read_log
-from intnn.data.captured.recognizing import has_mixed_cells, has_prefixes, is_framed, typical_lines, without_prefixes
+from intnn.data.captured.recognizing import has_mixed_cells, is_framed, typical_lines
 from intnn.data.cells import GAP_MARKS, NUMBER_GAP_MARKS
 from intnn.data.column import Origin
 from intnn.data.layout import HEAD_ROWS, Hints, Layout, find_layout, layout_of

@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import BinaryIO
 
 from intnn.data import limits
+from intnn.data.arff import is_arff, read_arff
 from intnn.data.arrays import read_arrays
+from intnn.data.captured.prefixes import stamps_of
 from intnn.data.cells import fold, spellings_of
 from intnn.data.compressed import unpacked
 from intnn.data.delimited import read_delimited
-from intnn.data.documents import is_arff, is_json_lines, opens_as_json, read_arff, read_json, read_json_lines
 from intnn.data.joining import TABLE_SUFFIXES, files_in, join_tables
+from intnn.data.json_tables import is_json_lines, opens_as_json, read_json, read_json_lines
 from intnn.data.layout import Hints
-from intnn.data.stamps import stamps_of
 from intnn.data.table import Table, listing
 from intnn.data.text import decode
 from intnn.data.workbook import read_workbook

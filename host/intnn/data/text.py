@@ -33,6 +33,10 @@ class Text:
     def lines(self) -> Iterator[str]:
         return io.TextIOWrapper(io.BytesIO(self.content), "utf-8")
 
+    def with_plain_spaces(self) -> str:
+        """A log that was pasted through a web page or a mail has no-break spaces."""
+        return self.content.decode().replace("\N{NO-BREAK SPACE}", " ")
+
 
 def decode(source: str, content: bytes) -> Text:
     is_ascii = content.isascii()

@@ -5,8 +5,9 @@ from collections import Counter, deque
 from dataclasses import dataclass
 from functools import cached_property
 
+from intnn.data.captured.fields import NUMBER_MARK, number_pattern
+from intnn.data.captured.prefixes import PREFIX
 from intnn.data.cells import number_in
-from intnn.data.fields import NUMBER_MARK, PREFIX, number_pattern
 from intnn.data.text import ESCAPE_SEQUENCE
 
 _NUMBER = number_pattern(".")

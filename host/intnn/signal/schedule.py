@@ -14,6 +14,7 @@ from intnn.signal.windows import OUTLINE_POINTS, cell_length
 # A longer buffer spreads each block's overhead over more samples, but takes RAM and makes the slowest push slower.
 _LONGEST_BUFFER, _SHORTEST_BUFFER, _BUFFER_BYTES = 128, 16, 800
 _COUNTER_BYTES = 24  # A stream keeps its place in the buffer, its place in the window, and three flags.
+_WORKER_BYTES, _SLICER_BYTES = 8, 12  # A worker's own counters take at most this much, and those of slices more.
 
 
 @dataclass(frozen=True)
@@ -80,12 +81,13 @@ class Schedule:
         if not isinstance(block, Slices):
             return self._summing_worker(block.name, block.step(window), states, sums)
         slices = block.count(window)  # Each is kept as its logarithms, in halfwords.
-        return Worker(block.name, block.tree.frame, slices, False, 12 + states + sums + slices * sums // 2)
+        return Worker(block.name, block.tree.frame, slices, False, _SLICER_BYTES + states + sums + slices * sums // 2)
 
     def _summing_worker(self, name: str, step: int, fixed_bytes: int, slot_bytes: int) -> Worker:
         window, hop = self.front_end.window, self.front_end.hop
         slots = window // step if hop < step else ceil(window / hop)
-        return Worker(name, step, slots, hop < step, 8 + fixed_bytes + -fixed_bytes % 4 + slots * slot_bytes)
+        padded_bytes = 4 * ceil(fixed_bytes / 4)
+        return Worker(name, step, slots, hop < step, _WORKER_BYTES + padded_bytes + slots * slot_bytes)
 
     @property
     def _common_length(self) -> int:

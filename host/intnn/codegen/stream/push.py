@@ -17,6 +17,7 @@ _STREAM, _READINGS, _OUTPUT = "r0", "r1", "r2"
 _FILLED, _DUE, BUFFER_OFFSET = 0, 4, 24  # These are offsets in NAME_stream_t, which the generated C checks.
 _MANTISSA_BITS = 23
 _CHANNELS_PER_STRETCH = 4  # Thumb-1's conditional branches reach the way out that follows this many channels.
+_FURTHEST_STRETCH = 128 - 4 * _CHANNELS_PER_STRETCH  # Thumb-1's loads reach 128 bytes past their pointer.
 
 
 def push_function(schedule: Schedule, timing: Timing, name: str, floats: bool) -> Function:
@@ -61,7 +62,7 @@ class _Pusher:
                 self._hand_over(way_out, slowly, readings)
                 code.mark(onwards)
                 way_out = Label()
-            if index % _CHANNELS_PER_STRETCH == 0 and self.narrow and 4 * index - readings.position > 112:
+            if index % _CHANNELS_PER_STRETCH == 0 and self.narrow and 4 * index - readings.position > _FURTHEST_STRETCH:
                 readings.move_to(4 * index)
             readings.load(self.value, 4 * index, 4)
             (self._float_level if self.floats else self._integer_level)(formula, way_out)

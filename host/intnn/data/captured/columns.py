@@ -3,13 +3,9 @@
 import re
 from itertools import groupby, pairwise
 
+from intnn.data.captured.fields import NUMBER_MARK, Field, follows_as_unit
 from intnn.data.captured.rows import NEARLY_ALL
 from intnn.data.cells import Kind, kind_of, number_in
-from intnn.data.fields import (
-    NUMBER_MARK,
-    Field,
-    follows_as_unit,
-)
 from intnn.data.layout import reads_as_message
 from intnn.errors import InputError
 

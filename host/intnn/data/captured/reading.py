@@ -7,16 +7,9 @@ from dataclasses import dataclass
 from itertools import islice
 
 from intnn.data.captured.columns import choose_columns, names_from_keys, names_in
-from intnn.data.captured.recognizing import with_plain_spaces
+from intnn.data.captured.fields import NUMBER_MARK, WRAPPING, number_pattern, parse_fields, respelling_for
 from intnn.data.captured.rows import choose_rows, is_damaged_row, with_tags_as_fields
 from intnn.data.cells import is_unit
-from intnn.data.fields import (
-    NUMBER_MARK,
-    WRAPPING,
-    number_pattern,
-    parse_fields,
-    respelling_for,
-)
 from intnn.data.rows import DAMAGED, MESSAGE
 from intnn.data.text import Text
 
@@ -31,7 +24,7 @@ class Log:
 
 def read_log(source: str, text: Text, sample: Sequence[str]) -> Log:
     """Takes a text whose prefixes are already removed, and some of its typical lines."""
-    content = with_plain_spaces(text)
+    content = text.with_plain_spaces()
     if any(map(WRAPPING.search, sample)):
         content = WRAPPING.sub("", content)
     if respelling := respelling_for(sample[-1] if sample else ""):

@@ -1,24 +1,22 @@
-"""Telling a log from an ordinary table, and taking off the prefixes that a monitor puts before its lines."""
+"""Telling a log from an ordinary table."""
 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
 from itertools import islice
 
-from intnn.data.captured.rows import FEW_LINES, NEARLY_ALL
-from intnn.data.cells import Kind, is_unit, kind_of
-from intnn.data.fields import (
+from intnn.data.captured.fields import (
     NUMBER_MARK,
-    PREFIX,
     WRAPPING,
     follows_as_unit,
     number_pattern,
     parse_fields,
     respelling_for,
 )
+from intnn.data.captured.prefixes import PREFIX
+from intnn.data.captured.rows import NEARLY_ALL
+from intnn.data.cells import Kind, is_unit, kind_of
 from intnn.data.layout import HEAD_ROWS, TYPICAL_ROWS, is_comment
-from intnn.data.rows import DAMAGED
 from intnn.data.text import Text
 
 _OUTLINED_CHARACTERS, _OUTLINE_LENGTH = 400, 24  # The start of a long line tells enough.
@@ -27,7 +25,6 @@ _TAG_AND_NUMBER = re.compile(r"[^\W\d][\w ./()\[\]]*:[ ]+[-+(\[]?\.?\d")
 _STAMP_AND_NUMBER = re.compile(r"\d[\d:./TZmusAPM -]*(?:\s|:\s|>)\s*[-+]?[\d.]+")
 _WORD_AND_NUMBER = re.compile(r"([A-Z]{3,} )-?[\d.]+,")
 _KEYED_NUMBER = re.compile(r"(?<![\w:-])[^\W\d][\w.]*[)\]]?[ ]*[:=][ ]*[-+(\[]?\.?\d|\d[ ]*(?:[-=]>|:[ ])")
-_QUOTED_LINE = re.compile(r'^"(?:[^"\n]*"[,;\t]")*[^"\n]*"$', re.MULTILINE)
 
 
 def typical_lines(text: Text) -> list[str]:
@@ -40,28 +37,6 @@ def typical_lines(text: Text) -> list[str]:
             by_outline[outline[:_OUTLINE_LENGTH].rstrip(";#!$*")].append(line.rstrip("\n"))
     commonest = max(by_outline, key=lambda key: len(by_outline[key]) * (1 + key.count(NUMBER_MARK)), default="")
     return by_outline[commonest][-TYPICAL_ROWS:]
-
-
-def has_prefixes(text: Text) -> bool:
-    """Tells whether a monitor or a logging library has put something before several of the first lines."""
-    lines = [line for line in islice(text.lines(), HEAD_ROWS) if line.strip()]
-    prefixed = sum(bool(PREFIX.match(line.removeprefix('"'))) for line in lines)
-    return prefixed > min(FEW_LINES, len(lines) / 3)
-
-
-def without_prefixes(text: Text) -> Text:
-    # A spreadsheet that has saved the log again takes a prefix for a part of the first cell, and may quote both.
-    content = _QUOTED_LINE.sub(lambda line: line[0].replace('"', ""), with_plain_spaces(text))
-    first, _, rest = content.partition("\n")
-    if PREFIX.match(rest) and not PREFIX.match(first) and re.search(r"\b\d+[,;\t]|->|=-?\d", first):
-        # The capture began in the middle of this line, perhaps inside its prefix.
-        return Text(PREFIX.sub("", f"\n{rest}").encode(), text.encoding, {**text.left_out, 1: DAMAGED})
-    return replace(text, content=PREFIX.sub("", content).encode())
-
-
-def with_plain_spaces(text: Text) -> str:
-    """A log that was pasted through a web page or a mail has no-break spaces."""
-    return text.content.decode().replace("\N{NO-BREAK SPACE}", " ")
 
 
 def is_framed(lines: Sequence[str], separator: str) -> bool:

@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
+from intnn.data.captured.fields import Field
 from intnn.data.cells import Kind, kind_of
-from intnn.data.fields import (
-    Field,
-)
 from intnn.errors import InputError
 
 NEARLY_ALL = 0.9

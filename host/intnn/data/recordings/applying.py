@@ -10,12 +10,12 @@ from intnn.data.cells import number_in
 from intnn.data.column import Column
 from intnn.data.file_labels import known_labels_of_files, labels_of_files, with_labels
 from intnn.data.reading import Paths, read_files
-from intnn.data.recordings.clock import RATE_TOLERANCE, SOUND_RATE_TOLERANCE, agree
 from intnn.data.recordings.columns import find_clocks, find_identifiers
 from intnn.data.recordings.dividing import SampleTable
 from intnn.data.recordings.files import recording_files
+from intnn.data.recordings.rates import RATE_TOLERANCE, SOUND_RATE_TOLERANCE, agree, hertz
 from intnn.data.recordings.reading import recordings_of
-from intnn.data.recordings.samples import Recordings, hertz
+from intnn.data.recordings.samples import Recordings
 from intnn.data.recordings.sounds import read_sounds, with_file_targets
 from intnn.data.recordings.windows import RecordedWindows
 from intnn.data.table import Table

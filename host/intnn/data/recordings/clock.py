@@ -14,7 +14,7 @@ from intnn.data.column import Column
 from intnn.data.column_names import Hint, hint_of
 from intnn.data.dataset import Indexes
 from intnn.data.ordering import dates_in
-from intnn.data.recordings.samples import hertz
+from intnn.data.recordings.rates import agree, different_rates, hertz
 from intnn.data.recordings.time_units import (
     SECONDS_PER_DAY,
     SECONDS_PER_UNIT,
@@ -28,8 +28,6 @@ from intnn.wording import counted
 
 Times = NDArray[np.float64]
 
-RATE_TOLERANCE = 1.2  # Rates that differ by more than this factor make one movement look like another.
-SOUND_RATE_TOLERANCE = 1.01  # Pitch tells sounds apart, and 48 kHz is a semitone and a half from 44.1 kHz.
 _JUMP_INTERVALS = 5  # A shorter gap is a few lost samples, which hardly change a window's features.
 _JUMP_TICKS = 3  # This many of a coarse clock's own steps make a jump.
 _JUMP_SECONDS_ON_ARRIVAL = 0.5  # A busy PC may hold lines back for nearly this long.
@@ -146,17 +144,6 @@ class Clock:
             return ()
         lost = counted(int(np.rint(steps[gaps] - 1).sum()), "sample")
         return (f"{self.source} shows short gaps with {lost} missing; windows run across them",)
-
-
-def agree(rates: Times | float, other: float, tolerance: float = RATE_TOLERANCE) -> NDArray[np.bool_]:
-    return np.asarray(abs(np.log(rates / other)) <= np.log(tolerance))
-
-
-def different_rates(first: tuple[str, str], second: tuple[str, str], how: str, advice: str = "") -> InputError:
-    return InputError(
-        f"recording {first[0]} is sampled at {first[1]} {how}, but {second[0]} at {second[1]}; "
-        f"one model takes one rate, so record or resample them alike{advice}"
-    )
 
 
 def without_gaps(times: Times) -> Times:

@@ -12,18 +12,9 @@ from intnn.data.column import Column
 from intnn.data.dataset import Indexes
 from intnn.data.file_labels import label_parts
 from intnn.data.joining import join_tables
-from intnn.data.recordings.clock import (
-    RATE_TOLERANCE,
-    Clock,
-    MeasuredRate,
-    Times,
-    agree,
-    clock_of,
-    different_rates,
-    unwrapped,
-    without_gaps,
-)
-from intnn.data.recordings.samples import Grouping, hertz
+from intnn.data.recordings.clock import Clock, MeasuredRate, Times, clock_of, unwrapped, without_gaps
+from intnn.data.recordings.rates import check_stated_rates
+from intnn.data.recordings.samples import Grouping
 from intnn.data.recordings.time_units import SECONDS_PER_DAY
 from intnn.data.rows import EMPTY, HEADER_AGAIN
 from intnn.data.table import Table
@@ -67,13 +58,6 @@ class Division:
     groupings: list[Grouping]
     measured: MeasuredRate
     notes: list[str]
-
-
-def check_stated_rates(rates: Sequence[tuple[str, float]], tolerance: float = RATE_TOLERANCE) -> None:
-    for name, rate in rates:
-        first_name, first_rate = rates[0]
-        if not agree(rate, first_rate, tolerance):
-            raise different_rates((first_name, hertz(first_rate)), (name, hertz(rate)), "by its header")
 
 
 def divide(

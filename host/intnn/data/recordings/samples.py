@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intnn.data.dataset import Indexes
+from intnn.data.recordings.rates import hertz
 from intnn.data.table import listing
 from intnn.schema import Schema
 from intnn.wording import counted
@@ -65,7 +66,7 @@ class Recordings:
         shortest, longest = self.lengths.min(), self.lengths.max()
         lengths = f"{shortest:,} to {longest:,}" if shortest < longest else f"{longest:,}"
         doubt = []
-        if self.possible_rates and not self.rate:
+        if for_training and self.possible_rates and not self.rate:
             rates = " or ".join(map(hertz, self.possible_rates))
             doubt = [f"The rate could be {rates}, since the time column names no unit, as time_ms would"]
         return [
@@ -74,7 +75,3 @@ class Recordings:
             *doubt,
             *self.notes,
         ]
-
-
-def hertz(rate: float) -> str:
-    return f"{rate:.5g} Hz"

@@ -13,8 +13,8 @@ from numpy.typing import NDArray
 from intnn.data import limits
 from intnn.data.coding import indexes_in
 from intnn.data.column import Column, Origin
-from intnn.data.recordings.clock import SOUND_RATE_TOLERANCE
-from intnn.data.recordings.dividing import check_stated_rates, file_groupings
+from intnn.data.recordings.dividing import file_groupings
+from intnn.data.recordings.rates import SOUND_RATE_TOLERANCE, check_stated_rates
 from intnn.data.recordings.samples import Recordings
 from intnn.data.training import labels_in
 from intnn.errors import InputError

@@ -4,18 +4,11 @@ import re
 
 import numpy as np
 
+from intnn.data.column_names import words_in
 from intnn.data.time_order import UNIX_SECONDS
 
 SECONDS_PER_DAY = 86_400
-SECONDS_PER_UNIT = {
-    "s": 1.0,
-    "ms": 1e-3,
-    "us": 1e-6,
-    "ns": 1e-9,
-    "minutes": 60.0,
-    "hours": 3600.0,
-    "days": float(SECONDS_PER_DAY),
-}
+SECONDS_PER_UNIT = {"s": 1, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "minutes": 60, "hours": 3600, "days": SECONDS_PER_DAY}
 _SPELLINGS = {
     "ms": r"ms|msec|milli\w*",
     "us": r"[uµμ]s|usec|micro\w*|fine",  # Xsens calls its microseconds SampleTimeFine.
@@ -37,8 +30,8 @@ _EXACT = 2e-4  # Stamps that were computed from a rate give it back as closely a
 
 
 def unit_in_name(name: str) -> str | None:
-    words = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-zµμ]+", name)]
-    return next((unit for unit, pattern in _SPELLINGS.items() if any(re.fullmatch(pattern, w) for w in words)), None)
+    words = words_in(name)
+    return next((unit for unit, pattern in _SPELLINGS.items() if any(map(re.compile(pattern).fullmatch, words))), None)
 
 
 def unit_of_date(first: float, tick: float) -> str | None:

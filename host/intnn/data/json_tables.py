@@ -1,6 +1,5 @@
-"""Tables in text formats that have a grammar of their own: JSON, JSON Lines and ARFF."""
+"""Tables in JSON and JSON Lines."""
 
-import io
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,25 +10,20 @@ import numpy as np
 
 from intnn.data import limits
 from intnn.data.arrays import table_from_columns
+from intnn.data.captured.prefixes import PREFIX
 from intnn.data.captured.recognizing import typical_lines
 from intnn.data.cells import as_cell, text_of
 from intnn.data.column import Origin
-from intnn.data.fields import PREFIX
 from intnn.data.rows import DAMAGED, MESSAGE, lines_by_reason
 from intnn.data.table import Table
 from intnn.data.text import Text
 from intnn.errors import InputError
 
 _JSON_OPENING = re.compile(rb'(?:\xef\xbb\xbf)?\s*(?:\{\s*"|\[\s*(?:\[|\{\s*"))')
-_ARFF_OPENING = re.compile(rb"(?i)(?:\s|%.*)*+@relation\s")
 
 
 def opens_as_json(start: bytes) -> bool:
     return bool(_JSON_OPENING.match(start))
-
-
-def is_arff(text: Text) -> bool:
-    return bool(_ARFF_OPENING.match(text.content))
 
 
 def is_json_lines(text: Text) -> bool:
@@ -139,20 +133,3 @@ def _flatten(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
             yield from _flatten(inner, f"{name} {number}")
     else:
         yield name, value
-
-
-def read_arff(source: str, text: Text, missing: frozenset[str]) -> Table:
-    from scipy.io.arff import loadarff  # SciPy is slow to import, and only this format needs it.
-
-    # SciPy keeps nominal values as ASCII, so other letters pass through it as escapes.
-    content = text.content.decode().replace("\\", "\\\\").encode("ascii", "backslashreplace").decode()
-    try:
-        data, description = loadarff(io.StringIO(content))
-    except (OSError, ValueError, IndexError, NotImplementedError, StopIteration) as error:
-        raise InputError(f"{source} cannot be read as ARFF ({error}); save it as CSV") from None
-    names = [name.encode().decode("unicode_escape") for name in description.names()]
-    columns = [data[name] for name in description.names()]
-    columns = [np.char.decode(cells, "unicode_escape") if cells.dtype.kind == "S" else cells for cells in columns]
-    table = replace(table_from_columns(source, names, columns, missing), form="ARFF")
-    nominal = [index for index, kind in enumerate(description.types()) if kind == "nominal"]
-    return table.with_categories(table.columns[index].name for index in nominal)

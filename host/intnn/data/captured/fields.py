@@ -11,24 +11,6 @@ from intnn.data.cells import Kind, is_unit, kind_of
 
 NUMBER_MARK = "\0"  # No text holds this character once it is decoded.
 
-_CLOCK = r"(?:\d{2,4}[-/.]\d\d[-/.]\d{2,4}[ T_])?\d\d?:\d\d:\d\d(?:[.:]\d+)?(?:[ ][AP]M)?"
-_LEVEL = r"(?i:inf|info|dbg|debug|wrn|warn|warning|err|error|trace|verbose)"
-# Serial monitors and logging libraries put these before what the firmware printed. None of them can be a reading.
-PREFIX = re.compile(
-    rf"""^[ ]*(?:(?:
-        {_CLOCK}[ ]*(?:-*>|→|:[ ]|-[ ])                         # the Arduino IDE and PlatformIO
-      | {_CLOCK}(?:,\d{{3}})?[ ]+(?=[A-Z]{{3}}){_LEVEL}(?::|[ ])  # Python's logging and its like
-      | \[[^\]\n]*\d:\d\d:\d\d[^\]\n]*\]                        # minicom, Tera Term, tio and Zephyr
-      | (?:\[[ \d.]+\][ ]*)?(?:<{_LEVEL}>|\[{_LEVEL}\]|\[[EWIDV]\](?=\[))  # Zephyr, nRF5 and Arduino on ESP32
-      | \[[\w.]+:\d+\](?:[ ]\w+\(\):)?                          # a place in the source code
-      | \[[ ]*[\d.]+[ ]?[mu]?s\]                                # the time since reset
-      | [EWIDV][ ]\([\d:.]+\)                                   # ESP-IDF
-      | \w{{3}}[ ]+\d\d?[ ]{_CLOCK}[ ]\S+[ ][\w.-]+(?:\[\d+\])?:  # syslog
-      | \#\d+:?[ ] | >+[ ]                                      # a line's number, or a prompt
-      | \w+:~\$ | \d\d>[ ]                                      # Zephyr's shell, and SEGGER's RTT viewer
-    )[ ]*)++(?![,;|])""",
-    re.VERBOSE | re.MULTILINE,
-)
 # Python prints bytes as b'...\r\n'. Firmware ends a line with a mark, or with an NMEA checksum.
 WRAPPING = re.compile(r"^b'|(?:\\r)?\\n'$|\*[0-9A-F]{2}$|(?<=[\w)\]])[ ]?[;#!$*&~][ ]*$", re.MULTILINE)
 
