@@ -206,6 +206,33 @@ def test_labels_as_users_write_them(cli, plain, name, normal, anomaly):
     assert cli("evaluate m.json test.csv --json").json["confusion"] == [[3, 0], [0, 1]]
 
 
+@pytest.mark.parametrize(
+    ("name", "normal", "anomaly"), [("label", 0, 1), ("status", "OK", "leak"), ("fault_code", 0, 7), ("is_ok", 1, 0)]
+)
+def test_rows_that_are_labelled_as_faults_are_scored_and_never_learned(cli, name, normal, anomaly):
+    faults = healthy(40, 2).assign(amps=4.0, **{name: anomaly})
+    pd.concat([faults, healthy(150).assign(**{name: normal})]).to_csv("all.csv", index=False)
+    held_out = cli("train all.csv --task anomaly -o m.json --json").json["held_out"]
+    assert (held_out["rows"], held_out["detections"]) == (70, 1)
+    assert name not in Model.load("m.json").schema.input_names
+    assert cli("evaluate m.json all.csv --json").json["confusion"] == held_out["confusion"]
+
+
+def test_labels_of_healthy_states_are_no_input_but_a_mode_is(cli):
+    table = healthy(60).assign(label=[0, 1, 2] * 20, mode=["eco", "normal"] * 30)
+    table.sample(frac=1, random_state=0).to_csv("all.csv", index=False)
+    assert cli("train all.csv --task anomaly -o m.json --json").json["held_out"]["detections"] is None
+    assert Model.load("m.json").schema.input_names[4:] == ("mode=eco", "mode=normal")
+
+
+def test_no_window_that_touches_a_fault_is_learned(cli):
+    parts = take("wave", 1000), take("shake", 200), take("wave", 1000, 1)
+    pd.concat([part.assign(label=at % 2) for at, part in enumerate(parts)]).to_csv("log.csv", index=False)
+    result = cli("train log.csv --task anomaly --window 64 --holdout 0 -o m.json --json").json
+    assert result["held_out"]["detections"] == 1
+    assert result["training"]["rows"] <= 2 * (1000 // 32 - 1)
+
+
 def test_what_cannot_be_done_is_said(cli):
     healthy(40).to_csv("few.csv", index=False)
     assert "32 rows are too few to set a threshold for 1%" in cli("train few.csv --task anomaly -o m.json").err
@@ -278,6 +305,7 @@ def test_normal_sounds_are_scored_by_their_folders(cli, tmp_path):
             wavfile.write(f"{folder}/{seed}.wav", 8000, take(label, 600, seed)["ax"].to_numpy(np.int16))
     cli("train train --task anomaly --window 64 -o m.json")
     assert cli("evaluate m.json test --json").json["auc"] == 1
+    assert cli("train test --task anomaly --window 64 -o m.json --json").json["held_out"]["auc"] == 1
 
 
 def test_a_dead_sensor_is_unknown_in_python_and_on_the_device(cli):

@@ -28,8 +28,6 @@ def describe_dropped(reasons: Mapping[str, str]) -> list[str]:
 
 
 def describe_target(targets: Sequence[str], task: str, inferred_from: str | None) -> str:
-    if task == "anomaly":
-        return "No target: all of the data is taken as normal"
     how = f", inferred from its {inferred_from}; --task chooses" if inferred_from else ""
     return f"Target: {listing(targets)} ({task}{how})"
 
@@ -40,6 +38,7 @@ def describe_training(table: Table, summary: Mapping[str, Any], skipped: Mapping
         for feature in summary["features"]
     ]
     labels = [f"{label['label']} ({label['rows']:,})" for label in summary["labels"]]
+    target = describe_target(summary["targets"], summary["task"], summary["task_inferred_from"])
     return [
         describe_source(table, summary["rows"]),
         *describe_skipped(skipped, table.origin.unit),
@@ -50,6 +49,6 @@ def describe_training(table: Table, summary: Mapping[str, Any], skipped: Mapping
             f"{name} is read as an amount; if its numbers only name things, pass --category {shlex.quote(name)}"
             for name in summary["maybe_categories"]
         ),
-        describe_target(summary["targets"], summary["task"], summary["task_inferred_from"]),
+        *([target] if summary["task"] != "anomaly" else []),
         *([f"Labels: {listing(labels, 30)}"] if summary["task"] == "classification" else []),
     ]

@@ -19,7 +19,7 @@ from intnn.data.reading import Paths, read_table
 from intnn.data.roles import infer_task, may_be_categories, why_unusable
 from intnn.data.screening import count_lost_rows, example_rows
 from intnn.data.table import Table
-from intnn.data.verdicts import as_normal, repeats_the_verdict
+from intnn.data.verdicts import training_verdicts
 from intnn.errors import InputError
 from intnn.schema import Feature, Label, Schema, Task
 
@@ -39,6 +39,15 @@ class TrainingTable:
     files: NDArray[np.intp] | None = None  # for each of the data set's rows, its file's index, if there were several
     file_names: Sequence[str] = ()
 
+    def take(self, chosen: NDArray[np.bool_]) -> "TrainingTable":
+        """Only these of the data set's rows."""
+        if chosen.all():
+            return self
+        rows = self.rows.copy()
+        rows[self.rows] = chosen
+        files = None if self.files is None else self.files[chosen]
+        return replace(self, dataset=self.dataset.take(np.flatnonzero(chosen)), rows=rows, files=files)
+
 
 def read_training(
     paths: Paths,
@@ -56,9 +65,7 @@ def read_training(
     Those in `inputs` are features even if they look like clocks or identifiers.
     """
     table, notes = read_table(paths, missing=missing), list[str]()
-    if task == "anomaly":
-        table = as_normal(table, targets)
-    elif task != "regression":
+    if task not in ("anomaly", "regression"):
         unlabelled, table = table, label_for_training(table, targets)
         notes = check_default_labels(table.origin.files) if table is not unlabelled and not targets else []
     training = from_table(table.with_categories(categories), targets, drop, task, keep, inputs)
@@ -77,15 +84,19 @@ def from_table(
     set_aside = dict.fromkeys(map(table.pick, drop), "as asked") | dict.fromkeys(
         kept.values(), "used to split the rows"
     )
-    outputs = _choose_targets(table, targets, set_aside)
     forced = {*map(table.pick, inputs), *(column for column in table.columns if column.categorical)}
+    verdicts = None
+    if task == "anomaly":
+        free = [column for column in table.columns if column not in (*set_aside, *forced)]
+        verdicts = training_verdicts(table, free, targets)
+        set_aside |= dict.fromkeys(verdicts.labels, "a label; --input keeps it")
+        table, targets = replace(table, columns=(*table.columns, verdicts.column), target_count=1), ()
+    outputs = _choose_targets(table, targets, set_aside)
     reasons = {
         column: set_aside.get(column) or (None if column in forced else why_unusable(column, table))
         for column in table.columns
         if column not in outputs
     }
-    if task == "anomaly":
-        reasons |= {column: "a label" for column in reasons if column not in forced and repeats_the_verdict(column)}
     features = _features(table, reasons)
     task, reason = choose_task(outputs, task)
     unused = [column for column, why in reasons.items() if why and column not in kept.values()]
@@ -121,7 +132,7 @@ def from_table(
         "task_inferred_from": reason,
         "labels": [{"label": label, "rows": count} for label, count in zip(schema.labels, counts, strict=True)],
     }
-    notes = describe_training(table, summary, skipped)
+    notes = describe_training(table, summary, skipped) + ([verdicts.note] if verdicts else [])
     files = None if table.origin.file_of_row is None else table.origin.file_of_row[rows]
     return TrainingTable(dataset, notes, summary, rows, kept, bookkeeping, files, table.origin.files)
 

@@ -9,11 +9,12 @@ def threshold_block(model: Model, assessment: Assessment) -> TextBlock:
     calibration, rows = assessment.calibration, "windows" if model.front_end else "rows"
     assert calibration
     answer = "unknown" if model.guard else "an anomaly"
+    likely_most = float(f"{100 * calibration.likely_most:.2g}")  # The format alone would show 100 as 1e+02.
     return TextBlock(
         [
             f"A score above {calibration.threshold:,} is {answer}. That is set for "
             f"{100 * calibration.false_alarms:g}% of false alarms, on {calibration.rows:,} {rows} that were each "
-            f"scored unseen. With that many, chance may make it up to {100 * calibration.likely_most:.2g}%.",
+            f"scored unseen. With that many, chance may make it up to {likely_most:g}%.",
             "A threshold holds only in the conditions that set it. Another load, machine or mounting can make most "
             "normal input an alarm.",
         ]

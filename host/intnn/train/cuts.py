@@ -17,6 +17,7 @@ from intnn.errors import InputError
 from intnn.train import holdout
 from intnn.train.holdout import Mask
 from intnn.train.source import DEFAULT_HOLDOUT, Source
+from intnn.wording import counted
 
 _GROUPS_NAMED = 30
 _FEWEST_TIMES = 10  # with fewer different times, a clock cannot place a cut near the share that was asked for
@@ -39,12 +40,12 @@ class Cut:
             return holdout.latest(self.dependence.ranks, fraction)
         return holdout.choose(dataset, self.dependence, fraction, seed)
 
-    def describe(self, held: Mask, rows: str = "rows") -> str:
+    def describe(self, held: Mask, noun: str = "row") -> str:
         how = self._how(held)
         if not held.any():
-            return f"Training on all {len(held):,} {rows}, and validating {how}, {self.reason}"
+            return f"Training on all {counted(len(held), noun)}, and validating {how}, {self.reason}"
         names = f": {listing(groups, _GROUPS_NAMED)}" if (groups := self._held_groups(held)) else ""
-        return f"Held out {held.sum():,} {rows} {how}, {self.reason}{names}; training on {(~held).sum():,}"
+        return f"Held out {counted(int(held.sum()), noun)} {how}, {self.reason}{names}; training on {(~held).sum():,}"
 
     def as_json(self, held: Mask) -> dict[str, Any]:
         return {

@@ -75,21 +75,24 @@ def load(source: Source, seed: int) -> SplitTable:
         missing=source.missing,
         keep=[name] if name else [],
     )
-    dataset, rows, notes = table.dataset, table.rows, list(table.notes)
-    column = table.kept[name] if name else None
-    placed = ~column.gaps[rows] if column else np.ones(len(dataset), bool)
+    notes, column = list(table.notes), table.kept[name] if name else None
+    placed = ~column.gaps[table.rows] if column else np.ones(len(table.dataset), bool)
     if column and not placed.all():
         notes.append(f"Skipped {counted(int((~placed).sum()), 'row')} (a gap in {column.name})")
-        dataset, rows = dataset.take(np.flatnonzero(placed)), rows & ~column.gaps
-    warnings = (*cautions.leaking_columns(dataset), *cautions.odd_values(dataset))
+    anomalies = holdout.anomalies_in(table.dataset)
+    to_cut = table.take(placed & ~anomalies)
+    dataset = to_cut.dataset
+    warnings = (*cautions.leaking_columns(table.dataset), *cautions.odd_values(dataset))
 
-    cut = asked_cut(source, column, rows) or honest_cut(table)
+    cut = asked_cut(source, column, to_cut.rows) or honest_cut(to_cut)
     held = cut.held_rows(dataset, source.fraction, seed)
     if source.group and source.fraction and not held.any():
         raise InputError(f"no group of {name} can be held out, since each is the only one of some class")
-    scored = np.zeros(len(table.dataset), bool)
-    scored[placed] = held
+    scored = anomalies.copy()
+    scored[placed & ~anomalies] = held
     training, held_out = holdout.split(dataset, cut.dependence, held)
+    if anomalies.any():
+        held_out = table.dataset.take(np.flatnonzero(scored))
     if source.test:
         held_out, test_notes = read_examples(source.test, dataset.schema, missing=source.missing)
         notes += test_notes
@@ -97,7 +100,7 @@ def load(source: Source, seed: int) -> SplitTable:
         training,
         held_out or None,
         replace(cut, dependence=cut.dependence and cut.dependence.take(~held), group_names=()),
-        (*notes, cut.describe(held)),
+        (*notes, cut.describe(held, "normal row" if anomalies.any() else "row")),
         warnings,
         table.summary | {"holdout": cut.as_json(held)},
         record_of(table.dataset, scored),

@@ -94,6 +94,11 @@ def _could_be_even(counts: Indexes) -> bool:
     return bool(len(counts) * counts.var() / counts.mean() <= freedom + 3 * np.sqrt(2 * freedom))
 
 
+def anomalies_in(dataset: Dataset) -> Mask:
+    """A detector must not learn these rows, so they are held out however the normal ones are cut."""
+    return classes_of(dataset) > 0 if dataset.schema.anomalies else np.zeros(len(dataset), bool)
+
+
 def classes_of(dataset: Dataset) -> Indexes:
     return dataset.targets.astype(np.intp) if dataset.schema.labels else np.zeros(len(dataset), np.intp)
 

@@ -23,9 +23,9 @@ from intnn.data.recordings.target import default_target
 from intnn.data.screening import count_lost_rows, usable_rows
 from intnn.data.table import Table, listing
 from intnn.data.training import Choice, check_target, choose_task, labels_in
-from intnn.data.verdicts import VERDICT, as_normal, repeats_the_verdict
+from intnn.data.verdicts import VERDICT, training_verdicts, training_verdicts_of_files
 from intnn.errors import InputError
-from intnn.schema import NORMAL, VERDICTS, Feature, Schema, Task
+from intnn.schema import VERDICTS, Feature, Schema, Task
 
 _EXACT_IN_FLOAT32 = 2**24
 
@@ -71,11 +71,11 @@ def read_recordings(paths: Paths, choices: ColumnChoices, *, missing: Iterable[s
     reasons |= dict.fromkeys(identifiers, "tells recordings, people or devices apart")
 
     rest = replace(table, columns=tuple(column for column in table.columns if column not in reasons))
+    verdicts = None
     if choices.task == "anomaly":
-        targets = [as_normal(table, choices.targets).columns[-1]]
-        reasons |= {
-            column: "a label" for column in rest.columns if column not in forced and repeats_the_verdict(column)
-        }
+        verdicts = training_verdicts(table, [column for column in rest.columns if column in free], choices.targets)
+        targets = [verdicts.column]
+        reasons |= dict.fromkeys(verdicts.labels, "a label; --input keeps it")
     else:
         targets = asked_targets or [default_target(rest, choices.targets, choices.task)]
     subjects = find_subjects(rest, [column for column in free if column not in (*reasons, *targets)], targets[0])
@@ -106,7 +106,8 @@ def read_recordings(paths: Paths, choices: ColumnChoices, *, missing: Iterable[s
     if task == "classification" and targets[0] not in table.columns:
         others = [] if choices.targets else check_default_labels(table.origin.files)
         return replace(recordings, notes=[*notes, "Target: labels from the names of the files or folders", *others])
-    return replace(recordings, notes=[*notes, describe_target(schema.targets, task, task_reason)])
+    note = verdicts.note if verdicts else describe_target(schema.targets, task, task_reason)
+    return replace(recordings, notes=[*notes, note])
 
 
 def recordings_of(
@@ -168,8 +169,9 @@ def _labelled_sounds(sounds: Recordings, choices: ColumnChoices) -> Recordings:
     if choices.drop or choices.inputs or choices.clock or not set(choices.dividers) <= set(groups):
         raise InputError(f"WAV files have no columns to name; their groups are {listing(groups)}")
     if choices.task == "anomaly":
-        sounds = replace(sounds, schema=sounds.schema.for_anomalies())
-        return with_file_targets(sounds, VERDICT, [NORMAL] * len(sounds), choices.task, VERDICTS)
+        verdicts, note = training_verdicts_of_files(sounds.names)
+        sounds = replace(sounds, schema=sounds.schema.for_anomalies(), notes=[note])
+        return with_file_targets(sounds, VERDICT, verdicts, choices.task, VERDICTS)
     name = str(choices.targets[0]) if choices.targets else None
     if not (texts := labels_of_files(sounds.names, name)):
         raise InputError(

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from intnn.data.recordings.samples import Grouping
 from intnn.data.recordings.windows import RecordedWindows
 from intnn.errors import InputError
 from intnn.train.cuts import Cut
-from intnn.train.holdout import Mask, classes_of
+from intnn.train.holdout import Mask, anomalies_in, classes_of
 from intnn.train.source import DEFAULT_HOLDOUT, Source
 from intnn.wording import counted
 
@@ -26,7 +27,15 @@ _WINDOWS_PER_STRETCH = 4  # A stretch is at least this many windows long, since 
 class WindowCut:
     parts: Indexes  # for each labelled window: its group for validation, HELD_OUT, or UNUSED
     cut: Cut  # how the hold-out was chosen
-    overlaps: int  # how many windows are unused, because they overlap another part's
+    places: Indexes  # The cut is of these windows, which are all but those that touch an anomaly.
+
+    @property
+    def overlaps(self) -> int:
+        """How many windows are unused, because they overlap another part's."""
+        return int(np.count_nonzero(self.parts == UNUSED))
+
+    def as_json(self) -> dict[str, Any]:
+        return self.cut.as_json(self.held[self.places])
 
     @property
     def held(self) -> Mask:
@@ -37,10 +46,11 @@ class WindowCut:
         return self.parts >= 0
 
     def describe(self) -> list[str]:
-        used = self.parts != UNUSED
+        used = self.parts[self.places] != UNUSED
         dependence = self.cut.dependence and replace(self.cut.dependence, ranks=self.cut.dependence.ranks[used])
         overlaps = [f"Left out {counted(self.overlaps, 'window')} that would overlap a cut"] if self.overlaps else []
-        return [*overlaps, replace(self.cut, dependence=dependence).describe(self.held[used], "windows")]
+        noun = "window" if len(self.places) == len(self.parts) else "normal window"
+        return [*overlaps, replace(self.cut, dependence=dependence).describe(self.held[self.places][used], noun)]
 
 
 def cut_windows(windows: RecordedWindows, source: Source, seed: int) -> WindowCut:
@@ -48,6 +58,34 @@ def cut_windows(windows: RecordedWindows, source: Source, seed: int) -> WindowCu
     targets = windows.targets[windows.labelled]
     rows = Dataset(windows.schema, np.empty((len(targets), 0), np.float32), targets)
     recording, start = windows.recording[windows.labelled], windows.start[windows.labelled]
+    to_cut = np.flatnonzero(~_touches_an_anomaly(windows)[windows.labelled])
+    if not len(to_cut):
+        raise InputError(f"{windows.recordings.source}: no window is normal throughout; pass a shorter --window")
+    cut, parts = _parts(windows, rows.take(to_cut), recording[to_cut], source, seed)
+    overlapping = _overlaps_another_part(parts, recording[to_cut], start[to_cut], windows.front_end.window)
+    classes = classes_of(rows)[to_cut]
+    if len(np.unique(classes[(parts >= 0) & ~overlapping])) < len(np.unique(classes[parts >= 0])):
+        raise InputError("the recordings are too short to cut; pass a shorter --window, or --holdout 0")
+    all_parts = np.where(anomalies_in(rows), HELD_OUT, UNUSED)
+    all_parts[to_cut] = np.where(overlapping, UNUSED, parts)
+    return WindowCut(all_parts, cut, to_cut)
+
+
+def _touches_an_anomaly(windows: RecordedWindows) -> Mask:
+    """A detector learns from no window that holds even one sample of a fault."""
+    recordings = windows.recordings
+    if not recordings.schema.anomalies or recordings.targets is None:
+        return np.zeros(len(windows), bool)
+    faults = np.flatnonzero(recordings.targets > 0)
+    firsts = recordings.bounds[windows.recording] + windows.start
+    ends = np.minimum(firsts + windows.front_end.window, recordings.bounds[windows.recording + 1])
+    return np.asarray(np.searchsorted(faults, ends) > np.searchsorted(faults, firsts))
+
+
+def _parts(
+    windows: RecordedWindows, rows: Dataset, recording: Indexes, source: Source, seed: int
+) -> tuple[Cut, Indexes]:
+    """How the hold-out is chosen, and for each of the rows its group for validation or HELD_OUT."""
     by_groups = list(_by_groups(windows, recording, only_recordings=source.at_random))
     cut = _asked_cut(windows, recording, source) or next(
         (cut for cut in by_groups if _is_fair(rows, cut)),
@@ -63,11 +101,7 @@ def cut_windows(windows: RecordedWindows, source: Source, seed: int) -> WindowCu
     parts = np.full(len(rows), HELD_OUT)
     asked = [cut] if source.group else []
     parts[~held] = _validation_groups(rows, ~held, asked, by_groups, max(front_end.window / front_end.hop, 1))
-    overlapping = _overlaps_another_part(parts, recording, start, front_end.window)
-    parts[overlapping] = UNUSED
-    if len(np.unique(classes_of(rows)[parts >= 0])) < len(np.unique(classes_of(rows)[~held])):
-        raise InputError("the recordings are too short to cut; pass a shorter --window, or --holdout 0")
-    return WindowCut(parts, cut, int(overlapping.sum()))
+    return cut, parts
 
 
 def grouping_named(windows: RecordedWindows, name: str | None) -> Grouping:

@@ -143,7 +143,7 @@ class CutRecordings:
             "targets": list(schema.targets),
             "task": schema.task,
             "labels": [{"label": label, "rows": count} for label, count in _windows_by_label(self.windows).items()],
-            "holdout": self.cut.cut.as_json(self.cut.held),
+            "holdout": self.cut.as_json(),
         }
 
 
