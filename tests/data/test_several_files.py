@@ -83,3 +83,10 @@ def test_a_file_of_an_unknown_class_is_not_scored(tmp_path):
     schema = read_training(write(tmp_path, ["idle.csv", "tap.csv"])).dataset.schema
     with pytest.raises(InputError, match=r"wave\.csv is not named after any of the model's labels"):
         read_examples(write(tmp_path, ["wave.csv"]), schema)
+
+
+@pytest.mark.parametrize(("rows", "is_suggested"), [(5, False), (60, True)])
+def test_long_files_that_are_named_for_classes_suggest_a_window(tmp_path, rows, is_suggested):
+    for name in "idle", "tap":
+        np.savetxt(tmp_path / f"{name}.csv", np.random.default_rng(0).normal(size=(rows, 2)), delimiter=",")
+    assert any("--window" in note for note in read_training(tmp_path).notes) == is_suggested

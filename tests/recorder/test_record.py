@@ -15,7 +15,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from intnn.data.recordings.reading import ColumnChoices, read_recordings
+from intnn.data.recordings.reading import read_recordings
+from intnn.data.recordings.roles import ColumnChoices
 from intnn.recorder.lines import LineSplitter, LineTally, ReceivedLine
 from intnn.report.trace import status_line, trace_lines
 from tests.recordings import HERTZ, movement

@@ -26,6 +26,7 @@ from intnn.schema import Feature, Label, Schema, Task
 Choice = str | int  # a column's name, or its number from 1
 _LINES_IN_SUMMARY = 100
 _FEW_ROWS = 20
+_ROWS_OF_A_RECORDING = 50  # Files that are named for a class, and as long as this, are often raw samples.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,8 @@ def read_training(
     if task not in ("anomaly", "regression"):
         unlabelled, table = table, label_for_training(table, targets)
         notes = check_default_labels(table.origin.files) if table is not unlabelled and not targets else []
+        if table is not unlabelled and len(table) >= _ROWS_OF_A_RECORDING * len(table.origin.files):
+            notes.append("Each row is one example; if the files are a sensor's raw samples, pass --window N")
     training = from_table(table.with_categories(categories), targets, drop, task, keep, inputs)
     return replace(training, notes=[*training.notes, *notes])
 

@@ -12,7 +12,8 @@ import pytest
 from scipy.io import wavfile
 
 from intnn.data.reading import read_table
-from intnn.data.recordings.reading import ColumnChoices, read_recordings
+from intnn.data.recordings.reading import read_recordings
+from intnn.data.recordings.roles import ColumnChoices
 from intnn.errors import InputError
 from tests.recordings import HERTZ, long_table, movement, take
 

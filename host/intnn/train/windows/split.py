@@ -9,7 +9,8 @@ import numpy as np
 from intnn.data.dataset import Dataset, Indexes
 from intnn.data.dependence import Dependence
 from intnn.data.recordings.applying import read_windows
-from intnn.data.recordings.reading import ColumnChoices, read_recordings
+from intnn.data.recordings.reading import read_recordings
+from intnn.data.recordings.roles import ColumnChoices
 from intnn.data.recordings.samples import Grouping, Recordings
 from intnn.data.recordings.windows import RecordedWindows
 from intnn.data.table import listing
