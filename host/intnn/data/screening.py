@@ -43,7 +43,7 @@ def example_rows(
     usable, skipped = usable_rows(table, [*others, *targets])
     if classes:
         if not usable.all():
-            _check_no_class_is_lost(targets[0], others, usable)
+            check_no_class_is_lost(targets[0], others, usable)
         return usable, skipped
     for target in targets:
         rows = np.flatnonzero(usable)
@@ -78,7 +78,7 @@ def wild_indexes(values: NDArray[np.floating]) -> NDArray[np.intp]:
     return np.array([], np.intp)
 
 
-def _check_no_class_is_lost(target: Column, others: Sequence[Column], usable: NDArray[np.bool_]) -> None:
+def check_no_class_is_lost(target: Column, others: Sequence[Column], usable: NDArray[np.bool_]) -> None:
     labels, codes = target.categories
     for code in np.setdiff1d(codes[~usable & (codes >= 0)], codes[usable]):
         rows = codes == code

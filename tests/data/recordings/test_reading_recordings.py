@@ -368,6 +368,12 @@ def test_a_clock_that_runs_backwards_is_refused():
         read_frame(timed(-20 * np.arange(200)))
 
 
+def test_a_class_whose_samples_all_lack_a_channel_is_refused_with_that_cause():
+    frame = long_table()
+    with pytest.raises(InputError, match="every row of class 'wave' has a gap in az"):
+        read_frame(frame.assign(az=frame.az.mask((frame == "wave").any(axis=1))))
+
+
 def test_one_lost_sample_is_skipped_and_many_end_the_recording():
     frame = take("wave").assign(label=[0, 1] * 100)
     frame.loc[[20, *range(100, 110)], "ay"] = np.nan

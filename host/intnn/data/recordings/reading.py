@@ -18,7 +18,7 @@ from intnn.data.recordings.files import recording_files
 from intnn.data.recordings.roles import ColumnChoices, assign_roles
 from intnn.data.recordings.samples import UNLABELLED, Recordings
 from intnn.data.recordings.sounds import read_sounds, with_file_targets
-from intnn.data.screening import count_lost_rows, usable_rows
+from intnn.data.screening import check_no_class_is_lost, count_lost_rows, usable_rows
 from intnn.data.table import listing
 from intnn.data.training import choose_task, labels_in
 from intnn.data.verdicts import VERDICT, training_verdicts_of_files
@@ -68,6 +68,8 @@ def recordings_of(
     """A sample with a gap in a channel is skipped. One with a gap in its target still belongs to its windows."""
     table = joined.table
     usable, skipped = usable_rows(table, channels)
+    if targets and schema.labels and not usable.all():
+        check_no_class_is_lost(targets[0], channels, usable)
     division = divide(joined, usable, identifiers, clock)
     exact = max(np.nanmax(abs(column.numbers)) for column in channels) <= _EXACT_IN_FLOAT32
     samples = np.empty((len(division.rows), len(channels)), np.float32 if exact else np.float64)
