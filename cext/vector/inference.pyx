@@ -3,6 +3,7 @@
 from libc.math cimport ldexp
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
+include "cluster_distance.pxi"
 include "network.pxi"
 
 ctypedef fused Reading:

@@ -147,4 +147,5 @@ def test_the_portable_c_is_exact():
     for number, model in enumerate(detector(*shape) for shape in SHAPES):
         sources |= generate(model, CodeOptions(f"case{number}")).files
         calls.append((f"case{number}_infer", codes_for(model), model.infer(codes_for(model))))
+        assert np.array_equal(model.infer(codes_for(model)), model.reference_outputs(codes_for(model)))
     check_calls("cortex-m4", sources, calls)

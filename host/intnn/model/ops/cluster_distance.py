@@ -1,13 +1,15 @@
 """The anomaly score: how far a row lies from its cluster of normal rows. See docs/anomalies.md."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import with_config
 
+from intnn import native
 from intnn.errors import InputError
 from intnn.model.arrays import INT32_MAX, INT32_MIN, Integers, one_each, whole_numbers
 from intnn.model.ops.op import Op
@@ -118,6 +120,19 @@ class ClusterDistance(Op):
         scores = np.minimum(np.concatenate([self._distances(part) for part in parts]), self.ceiling)
         scores[((rows == 0) | (rows == self.top)).any(axis=1)] = self.ceiling
         return np.column_stack([np.full(len(scores), self.threshold), scores])
+
+    @classmethod
+    def native(cls, ops: Sequence[Self]) -> Callable[..., NDArray[Any]]:
+        (op,), module = ops, native.load("inference")
+        cuts = op.cut_inputs, op.cut_weights, op.limits, op.branches
+        tables = [table.astype(np.int32) for table in (*cuts, op.residual_inputs, op.weights, op.biases, op.offsets)]
+
+        def run(codes: NDArray[np.uint16]) -> NDArray[np.int32]:
+            outputs = np.full((len(codes), 2), op.threshold, np.int32)
+            module.cluster_scores(codes, *tables, cls.shift, cls.top, cls.ceiling, outputs[:, 1])
+            return outputs
+
+        return run
 
     def _clusters_of(self, rows: NDArray[Any]) -> Integers:
         places = np.zeros(len(rows), np.int64)

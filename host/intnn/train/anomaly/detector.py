@@ -84,9 +84,9 @@ class _Folds:
         for done, fold in enumerate(folds):
             progress("Learning what is normal", done, len(folds))
             held = self.folds == fold
-            unseen = _some(self.codes[held], math.ceil(most_scored * held.mean()), self.seed)
+            unseen = _some(self.codes[held], math.ceil(most_scored * held.mean()), self.seed).astype(np.uint16)
             mixtures = list(self.fit(self.codes[~held], shapes, most_fitted))
-            scores = np.array([mixture.op.run(unseen)[:, 1] for mixture in mixtures])
+            scores = np.array([ClusterDistance.native([mixture.op])(unseen)[:, 1] for mixture in mixtures])
             bases = np.array([[mixture.base] for mixture in mixtures])
             parts.append(np.where(scores < ClusterDistance.ceiling, scores + bases, np.inf))
         return np.hstack(parts)

@@ -1,5 +1,6 @@
 """Dividing normal rows into clusters by a tree of cuts, so that the device finds a row's cluster in a few steps."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple, Self
 
@@ -19,6 +20,7 @@ class _TreeCut(NamedTuple):
     inputs: Indexes
     weights: Integers
     limit: int
+    kept: Indexes
     moved: Indexes  # These rows are above the limit, and form a new cluster.
     gain: float  # The rows' sum of squared distances from their centres falls by this much.
 
@@ -34,18 +36,15 @@ class ClusterTree:
     @classmethod
     def grown(cls, codes: Integers, spreads: Reals, clusters: int) -> Self:
         """Bisecting k-means, in which each input counts in its spreads. It stops early if nothing is left to divide."""
-        members = [np.arange(len(codes))]
-        offers = [_best_cut(codes, spreads, members[0]) if clusters > 1 else None]
+        offers = [_best_cut(codes, spreads, np.arange(len(codes))) if clusters > 1 else None]
         cuts, parents = [], []
-        while len(members) < clusters:
+        while len(offers) < clusters:
             parent = int(np.argmax([offer.gain if offer else -1 for offer in offers]))
             if not (cut := offers[parent]):
                 break
             cuts.append(cut)
             parents.append(parent)
-            members[parent] = np.setdiff1d(members[parent], cut.moved, assume_unique=True)
-            members.append(cut.moved)
-            offers[parent] = _best_cut(codes, spreads, members[parent])
+            offers[parent] = _best_cut(codes, spreads, cut.kept)
             offers.append(_best_cut(codes, spreads, cut.moved))
         return cls(cuts, parents, len(codes))
 
@@ -80,7 +79,7 @@ def _best_cut(codes: Integers, spreads: Reals, rows: Indexes) -> _TreeCut | None
     points = (own - centre) / spreads
     above, cut = _along_principal_axis(points) > 0, None
     for _ in range(_MOST_MOVES):
-        if not 0 < (share := above.mean()) < 1:
+        if not 0 < (share := np.count_nonzero(above) / len(rows)) < 1:
             break
         gap = above @ points / (len(rows) * share * (1 - share))  # This leads from one side's mean to the other's.
         inputs, direction = _with_few_inputs(points, gap)
@@ -89,9 +88,10 @@ def _best_cut(codes: Integers, spreads: Reals, rows: Indexes) -> _TreeCut | None
         midway = centre + (0.5 - share) * gap * spreads
         limit = int(weights @ midway[inputs])
         before, above = above, own[:, inputs] @ weights > limit
-        if above.any() and not above.all():
-            cut = _TreeCut(inputs, weights, limit, rows[above], float(len(rows) * share * (1 - share) * gap @ gap))
-        if np.array_equal(before, above):
+        if 0 < np.count_nonzero(above) < len(rows):
+            gain = float(len(rows) * share * (1 - share) * gap @ gap)
+            cut = _TreeCut(inputs, weights, limit, rows[~above], rows[above], gain)
+        if not np.count_nonzero(before != above):
             break
     return cut
 
@@ -100,7 +100,7 @@ def _along_principal_axis(points: Reals) -> Reals:
     """By power iteration, which stays quick however many inputs there are."""
     positions = points @ points[np.einsum("ri,ri->r", points, points).argmax()]
     for _ in range(_POWER_STEPS):
-        positions = points @ (positions @ points) / max(np.linalg.norm(positions), np.finfo(float).tiny)
+        positions = points @ (positions @ points) / (math.sqrt(positions @ positions) or 1)
     return positions
 
 
@@ -111,5 +111,5 @@ def _with_few_inputs(points: Reals, direction: Reals) -> tuple[Indexes, Reals]:
     inputs = np.sort(np.argsort(-abs(direction), kind="stable")[:MOST_INPUTS_OF_A_CUT])
     few = points[:, inputs]
     products = few.T @ few
-    ridge = _RIDGE * products.diagonal().mean() * np.eye(len(inputs))
-    return inputs, np.linalg.solve(products + ridge, few.T @ (points @ direction))
+    products.flat[:: len(inputs) + 1] += _RIDGE * products.trace() / len(inputs)
+    return inputs, np.asarray(np.linalg.solve(products, few.T @ (points @ direction)))
