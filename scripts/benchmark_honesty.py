@@ -35,6 +35,12 @@ def unnamed_devices(rng: np.random.Generator) -> pd.DataFrame:
     return repeated_devices(rng).drop(columns="device_id")
 
 
+def noisy_copies(rng: np.random.Generator) -> pd.DataFrame:
+    original = rng.permutation(np.arange(150).repeat(5))
+    readings = rng.normal(size=(150, SENSORS))[original] + rng.normal(0, 0.3, (len(original), SENSORS))
+    return _sensors(readings).assign(label=rng.integers(0, 2, 150)[original])
+
+
 def drifting_log(rng: np.random.Generator) -> pd.DataFrame:
     """The label is tossed anew every 40 rows."""
     table = _sensors(rng.normal(size=(2000, SENSORS)).cumsum(axis=0))
@@ -58,7 +64,7 @@ def main() -> None:
     arguments = parser.parse_args()
     print("| Table | Default cut | Its standard error | `--holdout-random` |\n|---|---|---|---|")
     honest = True
-    for make in repeated_rows, repeated_devices, unnamed_devices, drifting_log:
+    for make in repeated_rows, repeated_devices, unnamed_devices, noisy_copies, drifting_log:
         scores = []
         with TemporaryDirectory() as folder:
             path = Path(folder) / "table.csv"

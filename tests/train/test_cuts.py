@@ -285,6 +285,17 @@ def test_near_copies_stay_on_one_side(split, copies, columns, noise):
     assert not set(original[held]) & set(np.delete(original, held))
 
 
+@pytest.mark.parametrize("copies", [5, 15])
+def test_most_copies_stay_on_one_side_when_noise_hides_where_they_end(split, copies):
+    rng = np.random.default_rng(0)
+    original = rng.permutation(np.arange(ROWS) // copies)
+    values = rng.normal(size=(ROWS, 8))[original] + rng.normal(0, 0.3, (ROWS, 8))
+    frame = sensors(values, label=rng.integers(0, 2, ROWS)[original])
+    held = held_places(split(frame), frame)
+    assert 0.15 < len(held) / ROWS < 0.25
+    assert np.isin(original[held], np.delete(original, held)).mean() < 0.2
+
+
 @pytest.mark.parametrize(("clusters", "columns"), [(3, 4), (10, 8), (25, 8), (25, 30)])
 def test_a_few_clusters_are_no_near_copies(split, clusters, columns):
     rng = np.random.default_rng(0)
