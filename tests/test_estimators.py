@@ -120,3 +120,9 @@ def test_a_detector_of_recordings():
 def test_what_is_wrong_with_recordings_is_said(recordings, message):
     with pytest.raises(InputError, match=message):
         IntegerClassifier(window=64).fit(recordings, ["a", "b"])
+
+
+@pytest.mark.parametrize(("scale", "message"), [(1e40, "too much for float32"), (1e-36, "too little for float32")])
+def test_targets_that_the_c_could_not_give_are_refused(scale, message):
+    with pytest.raises(ValueError, match=message):
+        IntegerRegressor().fit(np.eye(9), scale * np.arange(9))

@@ -17,7 +17,7 @@ from intnn.search.costing import BoardBudget
 from intnn.search.survey import Survey
 from intnn.search.trials import Trials
 from intnn.search.widths import Family, WidthSearch, a_little_narrower, find_widest, fitting
-from intnn.train.checks import check_dataset
+from intnn.train.checks import check_dataset, check_target_scales
 from intnn.train.examples import SplitTable
 from intnn.train.options import Effort, TrainingOptions
 from intnn.train.preparing import Examples, with_menus
@@ -60,6 +60,7 @@ def search(examples: Examples, options: TrainingOptions, budget: BoardBudget, ru
     training, validation = table.for_validation(held)
     columns = len(training.schema.features)
     check_dataset(training)
+    check_target_scales(training)
     design = NetworkDesign(hidden) if menus else choose_design(training, options.with_design(), runner.progress)
     usual = _recipe_for(design, menus[0] if menus else range(columns), options)
 
