@@ -37,6 +37,7 @@ class Schema:
     dividers: tuple[str, ...] = ()
     clock: str = ""
     anomalies: bool = False  # If set, the labels are VERDICTS, and the model learned from normal rows alone.
+    guarded: bool = False  # A model with a guard sets this, so its file does not hold it.
 
     @classmethod
     def of_tensors(cls, inputs: tuple[int, ...], outputs: tuple[int, ...], labels: tuple[Label, ...] = ()) -> "Schema":
@@ -57,6 +58,21 @@ class Schema:
 
     def for_anomalies(self) -> "Schema":
         return replace(self, labels=VERDICTS, anomalies=True)
+
+    @property
+    def watches_inputs(self) -> bool:
+        """Whether the model has an answer of its own for a strange reading, such as a gap or a new category."""
+        return self.anomalies or self.guarded
+
+    @property
+    def answers(self) -> tuple[Label, ...]:
+        """The labels, and after them `unknown` if there is a guard."""
+        return (*self.labels, UNKNOWN) if self.guarded else self.labels
+
+    def for_scoring(self, texts: Iterable[str]) -> "Schema":
+        """For data with these labels. Rows that a guard should turn away may have `unknown` as one more class."""
+        new = {text.lower() for text in texts} - {str(label).lower() for label in self.labels}
+        return replace(self, labels=self.answers) if UNKNOWN in new else self
 
     @property
     def task(self) -> Task:

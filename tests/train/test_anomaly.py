@@ -163,6 +163,29 @@ def test_an_unknown_row_has_no_class_and_counts_as_wrong(guarded):
     assert score(Dataset(guarded.schema, rows, known), guarded.outputs(rows)).accuracy == 0.5
 
 
+@pytest.mark.parametrize("labels", [("a", "b", "c"), ("a", "b", "unknown"), (3, 4, 5)])
+def test_rows_labelled_unknown_are_right_when_the_guard_turns_them_away(cli, guarded, labels):
+    model = replace(guarded, schema=Schema.unnamed(4, labels=labels))
+    model.save("m.json")
+    middle = (model.scaling.minimums + model.scaling.maximums) / 2
+    table = pd.DataFrame([middle, [1e6] * 4, [-1e6] * 4]).assign(y=[model.predict(middle), "unknown", "unknown"])
+    table.to_csv("test.csv", index=False, header=False)
+    scores = cli("evaluate m.json test.csv --json").json
+    assert (scores["accuracy"], scores["labels"].count("unknown")) == (1, 1)
+    if labels[2] == "c":
+        assert (
+            cli("bench m.json --board cortex-m0 --data test.csv --min-recall unknown=100% --no-float-twin").status == 0
+        )
+
+
+def test_a_gap_or_a_new_category_is_an_anomaly(cli):
+    table = healthy(120).assign(gear=list("abcdef") * 20)
+    IntegerOutlierDetector().fit(table).model_.save("m.json")
+    table[:4].assign(gear=["a", "new", None, "a"], volts=[24, 24, 24, None]).to_csv("new.csv", index=False)
+    lines = [line.split(",") for line in cli("predict m.json new.csv").out.splitlines()[1:]]
+    assert [(verdict, in_range) for verdict, _, in_range in lines] == [("normal", "1"), *[("anomaly", "0")] * 3]
+
+
 def test_a_detector_refuses_what_it_cannot_give(plain):
     with pytest.raises(InputError, match="no class probabilities"):
         plain.probabilities(healthy(1))

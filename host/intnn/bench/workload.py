@@ -114,7 +114,7 @@ def _digest(model: Model, readings: NDArray[np.float32], labelled: Dataset | Non
     """The order of the rows, the columns and the classes is left out, since it may change when a model is retrained."""
     parts = [as_bytes(readings[:, _by_name(model.schema.input_names)])]
     if labelled is not None and model.schema.labels:
-        parts.append(as_bytes(np.array([str(label) for label in model.schema.labels])[labelled.targets]))
+        parts.append(as_bytes(np.array([str(label) for label in labelled.schema.labels])[labelled.targets]))
     elif labelled is not None:
         parts.append(as_bytes(labelled.targets[:, _by_name(model.schema.targets)]))
     return hashlib.sha256(b"".join(sorted(row.tobytes() for row in np.hstack(parts)))).hexdigest()

@@ -81,7 +81,7 @@ def read_examples(
 def _labelled(table: Table, schema: Schema) -> Table:
     if schema.anomalies or has_targets(table, schema) or table.find(schema.targets[0]):
         return table
-    return label_like_model(table, schema.targets[0], schema.labels)
+    return label_like_model(table, schema.targets[0], schema.answers)
 
 
 def has_targets(table: Table, schema: Schema) -> bool:
@@ -100,6 +100,8 @@ def _examples(table: Table, schema: Schema) -> tuple[Dataset, list[str]]:
     else:
         columns = match_columns(table, schema, [*names, *schema.targets])
     features, targets = columns[: len(schema.features)], columns[len(schema.features) :]
+    if schema.guarded:
+        schema = schema.for_scoring(targets[0].categories[0])
     usable, skipped = example_rows(table, features, targets, classes=bool(schema.labels))
     dataset = replace(build_dataset(schema, features, targets, usable), skipped=count_lost_rows(skipped))
     return dataset, [describe_source(table, len(dataset)), *describe_skipped(skipped, table.origin.unit), *notes]
@@ -122,7 +124,7 @@ def _all_inputs(table: Table, schema: Schema) -> NDArray[np.float32]:
     columns = match_columns(table, schema, [feature.name for feature in schema.features])
     for feature, column in zip(schema.features, columns, strict=True):
         gaps = column.categories[1] < 0 if feature.categories else np.isnan(column.numbers)
-        if gaps.any():
+        if gaps.any() and not schema.watches_inputs:
             raise column.error(gaps.argmax(), "the value is missing, so the row cannot be predicted")
     return build_inputs(schema, columns, np.ones(len(table), bool))
 

@@ -30,7 +30,12 @@ def build_inputs(schema: Schema, columns: Sequence[Column], rows: NDArray[np.boo
     limits.check_shape(f"{columns[0].origin.source}, with an input for each category,", *shape)
     by_input: list[NDArray[Any]] = []
     for feature, column in zip(schema.features, columns, strict=True):
-        if feature.categories:
+        if feature.categories and schema.watches_inputs:
+            indexes = _indexes_or_minus_one(column, feature.categories)
+            # NaN is sure to be an anomaly, which a 0 in every category's input is not.
+            unseen = np.where(indexes < 0, np.float16(np.nan), np.float16(0))
+            by_input += [unseen + (indexes == index) for index in range(len(feature.categories))]
+        elif feature.categories:
             indexes = indexes_in(column, feature.categories, rows, "categories")
             by_input += [indexes == index for index in range(len(feature.categories))]
         else:
@@ -46,10 +51,15 @@ def build_inputs(schema: Schema, columns: Sequence[Column], rows: NDArray[np.boo
 
 def indexes_in(column: Column, known: Sequence[Label], rows: NDArray[np.bool_], noun: str) -> NDArray[np.int32]:
     """Returns each row's index into `known`. It is an error if a chosen row has a value that is not there."""
-    values, codes = column.categories
-    index_of = {spell(str(value)): index for spell in (fold, str) for index, value in enumerate(known)}
-    indexes = np.array([index_of.get(value, index_of.get(fold(value), -1)) for value in values], np.int32)[codes]
+    indexes = _indexes_or_minus_one(column, known)
     if (unseen := (indexes < 0) & rows).any():
         row = unseen.argmax()
         raise column.error(row, f"the model never saw {column.quote(row)}; its {noun} are {listing(known)}")
     return indexes
+
+
+def _indexes_or_minus_one(column: Column, known: Sequence[Label]) -> NDArray[np.int32]:
+    values, codes = column.categories
+    index_of = {spell(str(value)): index for spell in (fold, str) for index, value in enumerate(known)}
+    indexes = [index_of.get(value, index_of.get(fold(value), -1)) for value in values]
+    return np.array([*indexes, -1], np.int32)[codes]  # A gap has the code -1, and so takes the last.

@@ -16,7 +16,7 @@ Indexes = NDArray[np.intp]
 @dataclass(frozen=True, eq=False)
 class Dataset:
     schema: Schema
-    inputs: NDArray[np.float32]  # (rows, inputs), finite, with text columns one-hot
+    inputs: NDArray[np.float32]  # (rows, inputs), with text columns one-hot; finite, if it is to train on
     targets: NDArray[Any]  # int32 (rows,) indexes into schema.labels, or float64 (rows, targets)
     # Rows with the same number here are copies, or come from one person, device or stretch of time, so they must stay
     # on one side of any cut. It is None if the rows are independent.

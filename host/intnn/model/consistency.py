@@ -13,10 +13,10 @@ from intnn.model.scaling import InputScaling
 from intnn.schema import VERDICTS
 
 if TYPE_CHECKING:
-    from intnn.model.model import Model
+    from intnn.model.structure import ModelStructure
 
 
-def check_network(model: "Model") -> None:
+def check_network(model: "ModelStructure") -> None:
     if model.is_dense:
         check_depth(len(model.nodes))
         check_size(model.shape, model.weight_count)
@@ -30,7 +30,7 @@ def check_network(model: "Model") -> None:
         raise InputError("all of a model's dense layers have the same activation bits")
 
 
-def check_outputs(model: "Model") -> None:
+def check_outputs(model: "ModelStructure") -> None:
     if model.schema.output_count != model.shape[-1]:
         raise InputError(f"{model.schema.output_count} outputs are named, but the last layer has {model.shape[-1]}")
     if (model.units <= 0).any():
@@ -45,7 +45,7 @@ def check_outputs(model: "Model") -> None:
         raise InputError("target curves belong to a dense regression's outputs in order, with at most one to each")
 
 
-def check_anomalies(model: "Model") -> None:
+def check_anomalies(model: "ModelStructure") -> None:
     detects = [type(node.op) for node in model.nodes] == [ClusterDistance] and model.schema.labels == VERDICTS
     if model.schema.anomalies and not (detects and isinstance(model.scaling, InputScaling)):
         raise InputError("an anomaly detector is one cluster_distance op, and its labels are normal and anomaly")

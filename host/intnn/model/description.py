@@ -6,10 +6,10 @@ from intnn.model.ops.cluster_distance import ClusterDistance
 from intnn.wording import counted
 
 if TYPE_CHECKING:
-    from intnn.model.model import Model
+    from intnn.model.structure import ModelStructure
 
 
-def describe(model: "Model") -> str:
+def describe(model: "ModelStructure") -> str:
     if isinstance(last_op := model.nodes[-1].op, ClusterDistance):
         neighbours = last_op.residual_inputs.shape[1] - 1
         with_any = f" with {counted(neighbours, 'neighbour')}" if neighbours else ""

@@ -119,6 +119,7 @@ def encode(parts: ModelParts) -> str:
     if parts["front_end"]:
         network = {"front_end": _record_of(parts["front_end"]), **network}
     table = {key: value for key, value in vars(parts["schema"]).items() if value or key not in _OPTIONAL_KEYS}
+    del table["guarded"]
     table["features"] = [asdict(feature) if feature.categories else feature.name for feature in table["features"]]
     document = {"format": FORMAT, "version": VERSION, "table": table, "network": network}
     if parts["training_table"]:

@@ -1,8 +1,8 @@
-"""A whole network, from readings to an answer."""
+"""A whole network as users hold it: they make, load or save one, and get its answers to readings."""
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,63 +12,27 @@ from numpy.typing import ArrayLike, NDArray
 
 from intnn.errors import InputError
 from intnn.file_kinds import MODEL
-from intnn.model import consistency, file, reference
+from intnn.model import file, reference
 from intnn.model.activations import Activation
 from intnn.model.affine import AffineScaling
-from intnn.model.arrays import Reals, numbers, one_each, rows_of
+from intnn.model.arrays import Reals, numbers, rows_of
 from intnn.model.compiled import CompiledModel
 from intnn.model.decimal_steps import DecimalSteps
-from intnn.model.description import describe
 from intnn.model.given_weights import scale_layers
-from intnn.model.graph import Node, chain, ends_in_softmax, prove, tensors_of
-from intnn.model.guard import NO_OUTPUT, Guard
-from intnn.model.limits import MAX_FILE_BYTES, check_op_count
-from intnn.model.ops.cluster_distance import ClusterDistance
-from intnn.model.ops.dense import Dense
-from intnn.model.proof import Bounds, Range
-from intnn.model.scaling import Codes, InputScaling
-from intnn.model.target_curve import TargetCurve, expanded
-from intnn.model.tensor import Tensor
-from intnn.schema import UNKNOWN, Label, Schema, TrainingRecord
-from intnn.signal.front_end import FrontEnd
+from intnn.model.graph import chain
+from intnn.model.guard import NO_OUTPUT
+from intnn.model.limits import MAX_FILE_BYTES
+from intnn.model.proof import Range
+from intnn.model.scaling import Codes
+from intnn.model.structure import ModelStructure
+from intnn.model.target_curve import expanded
+from intnn.schema import Schema
 from intnn.signal.given import samples_in
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    """An integer network that cannot overflow. Output `raw` stands for `raw * unit + offset`: a logit, or a target."""
-
-    schema: Schema
-    scaling: InputScaling | AffineScaling  # An imported int8 network has the second kind.
-    nodes: tuple[Node, ...]
-    units: Reals
-    offsets: Reals
-    training_table: TrainingRecord | None = None
-    front_end: FrontEnd | None = None  # If there is one, its features are the readings that the rest takes.
-    guard: Guard | None = None
-    target_curves: tuple[TargetCurve, ...] = ()  # These outputs are logarithms, which are expanded first.
-    tensors: tuple[Tensor, ...] = field(init=False)  # These are the input codes, and then each node's output.
-    bounds: tuple[Bounds, ...] = field(init=False)  # There is one for each node.
-
-    def __post_init__(self) -> None:
-        check_op_count(len(self.nodes))
-        *inner, last = tensors_of(self.nodes, self.scaling.tensor)
-        if isinstance(self.scaling, InputScaling):
-            last = replace(last, dtype="int32")  # The caller gets these even where an activation would fit in less.
-        object.__setattr__(self, "tensors", (*inner, last))
-        consistency.check_network(self)
-        for name in ("units", "offsets"):
-            values = one_each(getattr(self, name), self.shape[-1], f"output {name}").astype(np.float64)
-            values.flags.writeable = False
-            object.__setattr__(self, name, values)
-        consistency.check_outputs(self)
-        object.__setattr__(self, "bounds", prove(self.nodes, self.scaling.code_range))
-        consistency.check_anomalies(self)
-
-    @cached_property
-    def guard_model(self) -> "Model | None":
-        """The guard as an anomaly detector of its own, which takes the same readings."""
-        return Model(self.schema.for_anomalies(), *self.guard, np.ones(2), np.zeros(2)) if self.guard else None
+class Model(ModelStructure):
+    """An integer network that cannot overflow, and that answers on the PC exactly as its C does on a device."""
 
     @classmethod
     def from_weights(
@@ -119,60 +83,6 @@ class Model:
             target_curves=self.target_curves,
         )
         return file.encode(parts)
-
-    @cached_property
-    def shape(self) -> tuple[int, ...]:
-        """The number of inputs, and then the number of outputs of each node."""
-        return tuple(tensor.size for tensor in self.tensors)
-
-    @property
-    def weight_count(self) -> int:
-        return sum(node.op.weight_count for node in self.nodes)
-
-    @property
-    def multiply_adds(self) -> int:
-        return sum(node.op.multiply_adds(output) for node, output in zip(self.nodes, self.tensors[1:], strict=True))
-
-    @cached_property
-    def output_quantization(self) -> tuple[float, int] | None:
-        """For an imported int8 network: the scale and the zero point that all its raw outputs share."""
-        if not isinstance(self.scaling, AffineScaling) or np.ptp(self.units) or np.ptp(self.offsets):
-            return None
-        zero_point = round(-self.offsets[0] / self.units[0], 0)
-        return (float(self.units[0]), int(zero_point)) if -zero_point * self.units[0] == self.offsets[0] else None
-
-    @property
-    def takes_codes(self) -> bool:
-        """Whether its file's own input was integers, so that firmware is taken to hand over codes and not readings."""
-        return isinstance(self.scaling, AffineScaling) and not self.scaling.takes_floats
-
-    @property
-    def gives_probabilities(self) -> bool:
-        """Whether the network ends in its own softmax, so that its outputs are probabilities and not logits."""
-        return ends_in_softmax(self.nodes)
-
-    @property
-    def is_dense(self) -> bool:
-        """Whether the network is a plain chain of dense layers."""
-        return all(isinstance(node.op, Dense) for node in self.nodes)
-
-    @property
-    def layers(self) -> tuple[Dense, ...]:
-        """The network as a chain of dense layers, for work that can take nothing else."""
-        if not self.is_dense:
-            raise InputError(f"this needs a network of dense layers alone, and the model is {self}")
-        return tuple(node.op for node in self.nodes if isinstance(node.op, Dense))
-
-    @property
-    def activation_bits(self) -> int:
-        return self.layers[0].bits
-
-    @property
-    def max_weight(self) -> int:
-        return max(int(abs(layer.weights).max()) for layer in self.layers)
-
-    def __str__(self) -> str:
-        return describe(self)
 
     def __repr__(self) -> str:
         return f"<Model {self}>"
@@ -242,23 +152,12 @@ class Model:
         best = raw.argmax(axis=-1)
         return np.where(raw[..., 0] == NO_OUTPUT, self.shape[-1], best)[()] if self.guard else best
 
-    @property
-    def answers(self) -> tuple[Label, ...]:
-        """The labels, and after them `unknown` if there is a guard."""
-        return (*self.schema.labels, UNKNOWN) if self.guard else self.schema.labels
-
     def anomaly_scores(self, rows: ArrayLike) -> NDArray[np.int32]:
         """A detector's scores, or a guard's. Higher is stranger."""
         detector = self.guard_model or self
         if not detector.schema.anomalies:
             raise InputError("only an anomaly detector, or a classifier with a guard, has anomaly scores")
         return detector.infer(detector.quantize(rows))[..., 1]
-
-    @property
-    def threshold(self) -> int | None:
-        """A score above this is an anomaly."""
-        last = (self.guard or self).nodes[-1].op
-        return last.threshold if isinstance(last, ClusterDistance) else None
 
     def is_unknown(self, rows: ArrayLike) -> NDArray[np.bool_]:
         """Whether a guard turns each row away."""

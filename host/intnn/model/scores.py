@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from intnn.model.arrays import Reals
-from intnn.schema import ANOMALY, NORMAL, Label, Schema
+from intnn.schema import ANOMALY, NORMAL, UNKNOWN, Label, Schema
 
 
 class KnownAnswers(Protocol):
@@ -114,7 +114,8 @@ def score(dataset: KnownAnswers, outputs: Reals) -> Scores:
     if not labels:
         return ValueScores(dataset.schema.targets, dataset.targets, outputs - dataset.targets)
     count, anomalies = len(labels), dataset.schema.anomalies
-    answers = np.where(np.isneginf(outputs).all(axis=1), count, outputs.argmax(axis=1))
+    turned_away = labels.index(UNKNOWN) if UNKNOWN in labels else count  # As a class, it can be the right answer.
+    answers = np.where(np.isneginf(outputs).all(axis=1), turned_away, outputs.argmax(axis=1))
     cells = np.bincount(dataset.targets.astype(np.intp) * (count + 1) + answers, minlength=count * (count + 1))
     confusion, unknown = np.hsplit(cells.reshape(count, -1), [count])
     auc = roc_auc(outputs[:, 1], dataset.targets == 1) if anomalies else None

@@ -77,6 +77,8 @@ def _tables(
     identifiers = [known[name] for name in schema.dividers if name in known]
     identifiers += find_identifiers([column for column in new if column not in new_clocks])
     clock = known.get(schema.clock) or next(iter(new_clocks), None)
+    if targets and schema.guarded:
+        schema = schema.for_scoring(targets[0].categories[0])
     recordings = recordings_of(joined, schema, channels, targets, identifiers, clock)
     return replace(recordings, notes=[*recordings.notes, *notes])
 
@@ -99,12 +101,13 @@ def _sounds(source: str, files: Sequence[Path], schema: Schema, with_targets: bo
         sounds = replace(sounds, notes=[note])
     else:
         texts = _targets_of_files(files, schema) if with_targets else []
-    return with_file_targets(sounds, schema.targets[0], texts, schema.task, schema.labels) if texts else sounds
+    labels = schema.for_scoring(texts).labels
+    return with_file_targets(sounds, schema.targets[0], texts, schema.task, labels) if texts else sounds
 
 
 def _targets_of_files(files: Sequence[Path], schema: Schema) -> list[str]:
     """The names of the files or of their folders, if they are the model's labels or, for a regression, numbers."""
     if schema.labels:
-        return known_labels_of_files(list(map(str, files)), schema.labels, schema.targets[0])
+        return known_labels_of_files(list(map(str, files)), schema.answers, schema.targets[0])
     texts = labels_of_files(list(map(str, files)), schema.targets[0])
     return texts if all(number_in(text) is not None for text in texts) else []
