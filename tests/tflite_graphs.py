@@ -95,6 +95,15 @@ class Graph:
     def depthwise(self, source, multiplier=1, size=(3, 3), **options):
         return self.conv(source, multiplier * self.shape(source)[3], size, depthwise=True, **options)
 
+    def transposed_conv(self, source, outputs, size, stride, padding, activation="NONE", per_channel=True, bias=True):
+        _, *image, inputs = self.shape(source)
+        (weights, *biases), scale = self._weighted(source, (outputs, *size, inputs), 0, per_channel, bias)
+        overhang = np.maximum(np.subtract(size, stride), 0) * (padding == "VALID")
+        shape = (1, *np.multiply(image, stride) + overhang, outputs)
+        options = self._slid(source, size, stride, (1, 1), padding)[1] | _fused(activation)
+        operands, output = [self.integers(shape), weights, source, *biases], self.tensor(shape, scale)
+        return self.operator("TRANSPOSE_CONV", operands, output, "TransposeConvOptions", **options)
+
     def dense(self, source, outputs, activation="NONE", per_channel=False, bias=True, keep_axes=False):
         given = self.shape(source)
         inputs, shape = (given[-1], (*given[:-1], outputs)) if keep_axes else (math.prod(given), (1, outputs))

@@ -3,8 +3,6 @@
 Each output is the same sum of the same products either way, so this is exact.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from intnn.errors import InputError
@@ -66,8 +64,7 @@ def _fold(draft: Draft, graph: FileGraph, spread: Operator, convolution: Operato
         "padding": margins.T.tolist(),
     }
     whole = draft.reshaped(spread.inputs[0], tuple(shape.tolist()))
-    dilated = draft.apply(convolution.name, whole, *convolution.inputs[1:], **options)
-    draft.tensors[dilated] = replace(result, shape=draft.tensors[dilated].shape)
+    dilated = draft.apply(convolution.name, whole, *convolution.inputs[1:], like=result, **options)
     if draft.tensors[dilated].size != output.size:
         raise InputError(_ONLY_AS_DILATION)
     draft.operators.append(Operator("RESHAPE", (dilated,), gather.output))

@@ -27,10 +27,10 @@ class Draft:
         data = np.asarray(values).astype(dtype)
         return self.tensor(FileTensor("a constant", data.shape, dtype, data=data))
 
-    def apply(self, name: str, *inputs: int, **options: Any) -> int:
-        """Adds an operator and returns its output, which is of floats."""
+    def apply(self, name: str, *inputs: int, like: FileTensor | None = None, **options: Any) -> int:
+        """Adds an operator and returns its output, which is of floats unless it is to have another's type and scale."""
         operator = Operator(name, inputs, len(self.tensors), options)
-        blank = FileTensor(self.tensors[inputs[0]].name, (), "float32")
+        blank = like or FileTensor(self.tensors[inputs[0]].name, (), "float32")
         self.tensor(worked_out(operator, [self.tensors[index] for index in inputs], blank))
         self.operators.append(operator)
         return operator.output

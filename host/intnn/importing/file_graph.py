@@ -64,7 +64,7 @@ class Operator:
     `padding` may also be explicit: the rows and columns before an image, and then those after it.
     """
 
-    name: str  # This is TFLite's, such as CONV_2D.
+    name: str  # This is TFLite's, such as CONV_2D, or CLIP, which holds values within the option `limits`.
     inputs: tuple[int, ...]  # These index the graph's tensors. A bias that is left out is not listed.
     output: int
     options: Mapping[str, Any] = field(default_factory=dict)

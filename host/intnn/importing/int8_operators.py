@@ -259,9 +259,15 @@ def _rectifier(activation: str) -> Callable[..., Applied]:
     def table(options: Options, source: FileTensor, output: FileTensor) -> Integers:
         if options.get("only_clamps"):
             return int8_tables.micro_relu6(source, output)
-        return int8_tables.rectified(activation, source, output)
+        return int8_tables.clipped(int8_tables.REAL_LIMITS[activation], source, output)
 
     return _looked_up(table)
+
+
+def _elu_table(options: Options, source: FileTensor, output: FileTensor) -> Integers:
+    if options.get("in_floats"):
+        return int8_tables.elu_in_floats(source, output)
+    return int8_tables.elu(options.get("alpha", 1), source, output)
 
 
 def check_same_scale(output: FileTensor, *inputs: FileTensor) -> None:
@@ -294,7 +300,8 @@ RULES: dict[str, Callable[..., Applied]] = {
     "LOGISTIC": _looked_up(lambda _, source, output: int8_tables.logistic(source, output)),
     "TANH": _looked_up(lambda _, source, output: int8_tables.tanh(source, output)),
     "LEAKY_RELU": _looked_up(lambda options, source, output: int8_tables.leaky(options["alpha"], source, output)),
-    "ELU": _looked_up(lambda options, source, output: int8_tables.elu(options.get("alpha", 1), source, output)),
+    "CLIP": _looked_up(lambda options, source, output: int8_tables.clipped(options["limits"], source, output)),
+    "ELU": _looked_up(_elu_table),
     "HARD_SWISH": _looked_up(lambda _, source, output: int8_tables.hard_swish(source, output)),
     **{name: _rectifier(name) for name in ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1")},
 }

@@ -8,6 +8,7 @@ import warnings
 from collections.abc import Callable
 
 import numpy as np
+from numpy.typing import NDArray
 
 from intnn.errors import InputError
 from intnn.importing.file_graph import FileTensor
@@ -32,9 +33,7 @@ def clamp_of(activation: str, output: FileTensor) -> tuple[int, int]:
     """The least and the greatest code that an activation lets through."""
     if activation not in REAL_LIMITS:
         raise InputError(f"its fused activation {activation} is not supported")
-    steps = round_half_away(np.array(REAL_LIMITS[activation], np.float32) / output.scale)
-    low, high = np.clip(steps + output.zero_point, INT8_MIN, INT8_MAX)
-    return int(low), int(high)
+    return _codes_at(REAL_LIMITS[activation], output)
 
 
 def requantized(source: FileTensor, output: FileTensor) -> Integers:
@@ -43,15 +42,15 @@ def requantized(source: FileTensor, output: FileTensor) -> Integers:
     return np.clip(steps + output.zero_point, limits.min, limits.max)
 
 
-def rectified(activation: str, source: FileTensor, output: FileTensor) -> Integers:
+def clipped(limits: tuple[float, float], source: FileTensor, output: FileTensor) -> Integers:
     codes = _scaled(_differences(source), _gain(source, output)) + output.zero_point
-    return np.clip(codes, *clamp_of(activation, output))
+    return np.clip(codes, *_codes_at(limits, output))
 
 
 def micro_relu6(source: FileTensor, output: FileTensor) -> Integers:
     """TFLite Micro's RELU6 only clamps, even where its output has another scale, which LiteRT would rescale to."""
     codes = np.clip(_differences(source) + source.zero_point, *clamp_of("RELU6", source))
-    if not np.array_equal(codes, rectified("RELU6", source, output)):
+    if not np.array_equal(codes, clipped(REAL_LIMITS["RELU6"], source, output)):
         warnings.warn(
             f"the RELU6 that makes {output.name!r:.80} changes its scale. TFLite Micro ignores that, and so does this "
             "model, which may then be far from what was trained; fuse the RELU6 into the layer before it",
@@ -71,8 +70,7 @@ def elu(alpha: float, source: FileTensor, output: FileTensor) -> Integers:
     values = _differences(source).astype(np.float32) * source.scale
     # NumPy's exponential in float32 is not always the nearest, as C's is.
     powers = np.exp(np.minimum(values, 0), dtype=np.float64).astype(np.float32)
-    steps = np.where(values < 0, (powers - 1) * np.float32(alpha), values) * (1 / output.scale)
-    return np.clip(round_half_away(steps) + output.zero_point, INT8_MIN, INT8_MAX).astype(np.int64)
+    return _nearest_codes(np.where(values < 0, (powers - 1) * np.float32(alpha), values) * (1 / output.scale), output)
 
 
 def hard_swish(source: FileTensor, output: FileTensor) -> Integers:
@@ -86,6 +84,13 @@ def hard_swish(source: FileTensor, output: FileTensor) -> Integers:
     product = gate * _times_q15(widened, multiplier)
     steps = _shifted_q15(np.sign(product) * (abs(product) >> 15), shift)
     return np.clip(steps + output.zero_point, INT8_MIN, INT8_MAX)
+
+
+def elu_in_floats(source: FileTensor, output: FileTensor) -> Integers:
+    """A DEQUANTIZE, a float ELU and a QUANTIZE, which round otherwise than the ELU of codes does."""
+    values = _differences(source).astype(np.float32) * source.scale
+    below = np.expm1(np.minimum(values, 0), dtype=np.float64).astype(np.float32)
+    return _nearest_codes(np.where(values < 0, below, values) / output.scale, output)
 
 
 def logistic(source: FileTensor, output: FileTensor) -> Integers:
@@ -111,6 +116,15 @@ def exponentials(beta: float, source: FileTensor) -> Integers:
 def check_fixed_scale(output: FileTensor, scale: float, zero_point: int) -> None:
     if not math.isclose(output.scale, scale, rel_tol=0.001) or output.zero_point != zero_point:
         raise InputError(f"its output must have the scale 1/{1 / scale:.0f} and the zero point {zero_point}")
+
+
+def _codes_at(limits: tuple[float, float], output: FileTensor) -> tuple[int, int]:
+    low, high = _nearest_codes(np.array(limits, np.float32) / output.scale, output)
+    return int(low), int(high)
+
+
+def _nearest_codes(steps: NDArray[np.float32], output: FileTensor) -> Integers:
+    return np.clip(round_half_away(steps) + output.zero_point, INT8_MIN, INT8_MAX).astype(np.int64)
 
 
 def _differences(source: FileTensor) -> Integers:

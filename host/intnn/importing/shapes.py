@@ -133,6 +133,17 @@ def _depthwise(options: Options, image: FileTensor, weights: FileTensor, _: File
     return _slid(window_of(options, image, weights), image, outputs)
 
 
+def _transposed_convolution(
+    options: Options, shape: FileTensor, weights: FileTensor, image: FileTensor, _: FileTensor | None = None
+) -> Shape:
+    """The file gives the output's shape, from which the plain convolution must lead back to the input's."""
+    output = replace(image, shape=(image.shape[0], *_whole_numbers(shape)[1:]))
+    outputs, _rows, _columns, inputs = weights.shape
+    if _slid(window_of(options, output, weights), output, inputs) != image.shape or outputs != output.shape[3]:
+        raise ValueError
+    return output.shape
+
+
 def _pool(options: Options, image: FileTensor) -> Shape:
     return _slid(window_of(options, image), image, image.shape[3])
 
@@ -158,6 +169,16 @@ def _concatenation(options: Options, *parts: FileTensor) -> Shape:
     axis = range(len(parts[0].shape))[options["axis"]]
     ((before, after),) = {(part.shape[:axis], part.shape[axis + 1 :]) for part in parts}
     return (*before, sum(part.shape[axis] for part in parts), *after)
+
+
+def _packed(options: Options, *parts: FileTensor) -> Shape:
+    (shape,) = {part.shape for part in parts}
+    axis = range(len(shape) + 1)[options["axis"]]
+    return (*shape[:axis], len(parts), *shape[axis:])
+
+
+def _tiled(_: Options, source: FileTensor, copies: FileTensor) -> Shape:
+    return tuple(length * count for length, count in zip(source.shape, _whole_numbers(copies), strict=True))
 
 
 def _pad(_: Options, source: FileTensor, margins: FileTensor, _value: FileTensor | None = None) -> Shape:
@@ -195,17 +216,21 @@ def _like(tensor: FileTensor) -> NDArray[np.bool_]:
 
 _RECTIFIERS = ("RELU", "RELU6", "RELU_N1_TO_1", "RELU_0_TO_1", "LEAKY_RELU", "ELU", "HARD_SWISH")
 _UNARY = ("SOFTMAX", "LOGISTIC", "TANH", *_RECTIFIERS)
+_BINARY = ("ADD", "SUB", "MUL", "MINIMUM", "MAXIMUM")
 _SHAPES: dict[str, Callable[..., Sequence[int]]] = {
     **dict.fromkeys((*_UNARY, "QUANTIZE", "DEQUANTIZE"), lambda _, source: source.shape),
-    **dict.fromkeys(("ADD", "SUB", "MUL"), lambda _, first, second: np.broadcast_shapes(first.shape, second.shape)),
+    **dict.fromkeys(_BINARY, lambda _, first, second: np.broadcast_shapes(first.shape, second.shape)),
     "CONV_2D": _convolution,
     "DEPTHWISE_CONV_2D": _depthwise,
+    "TRANSPOSE_CONV": _transposed_convolution,
     "AVERAGE_POOL_2D": _pool,
     "MAX_POOL_2D": _pool,
     "FULLY_CONNECTED": _fully_connected,
     **dict.fromkeys(("MEAN", "REDUCE_MAX"), _reduced),
     **dict.fromkeys(SLICES, _sliced),
     "CONCATENATION": _concatenation,
+    "PACK": _packed,
+    "TILE": _tiled,
     "PAD": _pad,
     "PADV2": _pad,
     "TRANSPOSE": lambda _, source, order: _like(source).transpose(_whole_numbers(order)).shape,

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from intnn.errors import InputError
 from intnn.importing.dilation import with_dilations
 from intnn.importing.file_graph import FileGraph, FileTensor, Operator
+from intnn.importing.rewrites import with_plain_operators
 from intnn.importing.shapes import OPERATORS, SHAPE_OPERATORS, with_shapes
 from intnn.model.foreign import is_tflite
 from intnn.model.limits import MAX_OPS, MAX_RANK, MAX_WEIGHTS, check_tensor
@@ -38,6 +39,7 @@ _MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_ax
 _OPTIONS: dict[str, tuple[str, tuple[str, ...]]] = {
     "CONV_2D": ("Conv2DOptions", _CONVOLVING),
     "DEPTHWISE_CONV_2D": ("DepthwiseConv2DOptions", _CONVOLVING),
+    "TRANSPOSE_CONV": ("TransposeConvOptions", _SLIDING),
     "AVERAGE_POOL_2D": _POOLING,
     "MAX_POOL_2D": _POOLING,
     "FULLY_CONNECTED": ("FullyConnectedOptions", ("fused_activation_function", "keep_num_dims", "weights_format")),
@@ -93,7 +95,7 @@ def parse_tflite(content: bytes) -> FileGraph:
     # The flatbuffers package checks nothing itself, so an offset that points nowhere ends in one of these.
     except (struct.error, TypeError, ValueError, LookupError, ArithmeticError) as error:
         raise InputError("it is damaged or cut short: part of it lies outside the file, or makes no sense") from error
-    return with_dilations(with_shapes(graph))
+    return with_plain_operators(with_dilations(with_shapes(graph)))
 
 
 def _graph(model: Any) -> FileGraph:

@@ -157,6 +157,7 @@ _RULES: dict[str, Callable[..., Values]] = {
     "LOGISTIC": lambda _, source: 1 / (1 + np.exp(-source)),
     "TANH": lambda _, source: np.tanh(source),
     "LEAKY_RELU": lambda operation, source: np.where(source < 0, source * operation.options["alpha"], source),
+    "CLIP": lambda operation, source: np.clip(source, *operation.options["limits"]),
     "ELU": _elu,
     "HARD_SWISH": lambda _, source: source * np.clip(source / 6 + 0.5, 0, 1),
 }

@@ -13,7 +13,7 @@ from intnn.model.arrays import INT8_MAX, INT8_MIN, Reals
 
 _FIXED_GRIDS = {"SOFTMAX": Grid(1 / 256, INT8_MIN), "LOGISTIC": Grid(1 / 256, INT8_MIN), "TANH": Grid(1 / 128, 0)}
 # These pick or move values. It is then the same to round before them as after, so the output's grid serves the input.
-_PICKING = (*SLICES, "MAX_POOL_2D", "REDUCE_MAX", "RESIZE_NEAREST_NEIGHBOR")
+_PICKING = (*SLICES, "MAX_POOL_2D", "REDUCE_MAX", "RESIZE_NEAREST_NEIGHBOR", "CLIP")
 _MOVING = (*RESHAPES, *_PICKING, "PAD", "PADV2", "TRANSPOSE", "CONCATENATION")
 _ON_ALL_INPUTS = ("ADD", "SUB", "MUL", "CONCATENATION")  # Any other has data first, and then only constants.
 _LARGEST_BIAS = 2**28  # This leaves the products most of a 32-bit sum.
