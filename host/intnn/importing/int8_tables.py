@@ -123,7 +123,7 @@ def _codes_at(limits: tuple[float, float], output: FileTensor) -> tuple[int, int
     return int(low), int(high)
 
 
-def _nearest_codes(steps: NDArray[np.float32], output: FileTensor) -> Integers:
+def _nearest_codes(steps: NDArray[np.floating], output: FileTensor) -> Integers:
     return np.clip(round_half_away(steps) + output.zero_point, INT8_MIN, INT8_MAX).astype(np.int64)
 
 

@@ -126,7 +126,7 @@ def _repeated(biases: FileTensor, stride: tuple[int, int]) -> FileTensor:
 def _with_channels(tensor: FileTensor, data: NDArray[Any]) -> FileTensor:
     """The constant with other data, in which its output channels recur in turn."""
     count = len(data) if len(tensor.scales) > 1 else len(tensor.scales)
-    scales, zero_points = (np.resize(it, count) for it in (tensor.scales, tensor.zero_points))
+    scales, zero_points = np.resize(tensor.scales, count), np.resize(tensor.zero_points, count)
     return replace(tensor, shape=data.shape, data=data, scales=scales, zero_points=zero_points)
 
 
