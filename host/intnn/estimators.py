@@ -236,7 +236,7 @@ class IntegerOutlierDetector(OutlierMixin, _IntegerEstimator):
         normal = self._examples(X, None, np.zeros(count, np.int32), groups, VERDICTS)
         options = TrainingOptions(false_alarms=self.false_alarms, seed=_seed(self.random_state))
         if isinstance(normal, Dataset):
-            self.model_, calibration = fit_detector(normal, options)
+            self.model_, calibration = fit_detector(normal, options, for_new_groups=groups is not None)
             _warn(calibration.warnings)
         else:
             self.model_, _, assessment = train_detector(normal, options)

@@ -248,6 +248,28 @@ def test_labels_of_healthy_states_are_no_input_but_a_mode_is(cli):
     assert Model.load("m.json").schema.input_names[4:] == ("mode=eco", "mode=normal")
 
 
+@pytest.mark.parametrize("given", ["speeds", "log.csv"])
+def test_states_that_were_each_logged_once_are_all_normal_and_hide_no_fault(cli, tmp_path, given):
+    rng = np.random.default_rng(0)
+    states = rng.normal(0, 20, (6, 1, 3)) + rng.normal(0, 1, (6, 60, 3))
+    (tmp_path / "speeds").mkdir()
+    for number, rows in enumerate(states):
+        pd.DataFrame(rows).to_csv(f"speeds/{number}.csv", index=False, header=list("abc"))
+    pd.DataFrame(np.vstack(states)).to_csv("log.csv", index=False, header=list("abc"))
+    assert "has learned that part too" in cli(f"train {given} --task anomaly -o m.json").err
+    model, centres = Model.load("m.json"), states.mean(axis=1)
+    assert not model.classify(centres).any()
+    assert model.classify(centres + 6).all()
+    assert cli(f"evaluate m.json {given} --json").json["scored"] == "training"
+
+
+def test_a_threshold_allows_for_a_new_device_however_much_devices_differ():
+    rng, devices = np.random.default_rng(0), np.arange(360) // 30
+    offsets = rng.normal(0, 20, (200, 3))
+    detector = IntegerOutlierDetector().fit(offsets[devices] + rng.normal(0, 1, (360, 3)), groups=devices)
+    assert (detector.predict(offsets[12:]) == 1).mean() > 0.7
+
+
 def test_no_window_that_touches_a_fault_is_learned(cli):
     parts = take("wave", 1000), take("shake", 200), take("wave", 1000, 1)
     pd.concat([part.assign(label=at % 2) for at, part in enumerate(parts)]).to_csv("log.csv", index=False)

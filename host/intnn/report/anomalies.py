@@ -14,7 +14,7 @@ def threshold_block(model: Model, assessment: Assessment) -> TextBlock:
         [
             f"A score above {calibration.threshold:,} is {answer}. That is set for "
             f"{100 * calibration.false_alarms:g}% of false alarms, on {calibration.rows:,} {rows} that were each "
-            f"scored unseen. With that many, chance may make it up to {likely_most:g}%.",
+            f"scored unseen. Chance alone may make it {likely_most:g}%, and drift more.",
             "A threshold holds only in the conditions that set it. Another load, machine or mounting can make most "
             "normal input an alarm.",
         ]

@@ -47,6 +47,23 @@ class SplitTable:
         """The whole model, able to recognise this table and its held-out rows."""
         return replace(self.completed(model), training_table=self.record)
 
+    def with_no_holdout(self) -> "SplitTable":
+        """The held-out rows are trained on too, as one more group, unless they are anomalies."""
+        assert self.held_out
+        assert self.training.groups is not None
+        last = np.full(len(self.held_out), self.training.groups.max() + 1)
+        whole = self.training.joined(replace(self.held_out, groups=last))
+        held = holdout.anomalies_in(whole)
+        return replace(
+            self,
+            training=whole.take(np.flatnonzero(~held)),
+            held_out=whole.take(np.flatnonzero(held)) or None,
+            cut=Cut(None, self.cut.reason),
+            summary=self.summary | {"holdout": self.summary["holdout"] | {"rows": 0, "groups": []}},
+            record=record_of(whole, held),
+            source=replace(self.source, holdout=0),
+        )
+
     def with_features(self, indexes: tuple[int, ...]) -> "SplitTable":
         """The same cut for a model that reads only these features."""
         if len(indexes) == len(self.training.schema.features):

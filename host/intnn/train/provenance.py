@@ -60,10 +60,11 @@ def rows_to_score(model: Model, dataset: Dataset) -> ScoringRows:
     if digest != model.training_table.digest or len(order) != len(held):
         return ScoringRows(dataset)
     unseen = np.r_[np.sort(order[held]), np.arange(len(held), len(dataset))]
+    data, row = ("these recordings", "window") if model.front_end else ("this table", "row")
     if not len(unseen):
-        return ScoringRows(dataset, "The model was trained on every row of this table, which flatters its score", True)
+        return ScoringRows(dataset, f"The model was trained on every {row} of {data}, which flatters its score", True)
     added = f" and the {len(dataset) - len(held):,} added since" if len(dataset) > len(held) else ""
-    note = f"The model was trained on this table, so only its {held.sum():,} held-out rows{added} are scored"
+    note = f"The model was trained on {data}, so only its {held.sum():,} held-out {row}s{added} are scored"
     return ScoringRows(dataset.take(unseen), note, places=unseen)
 
 

@@ -21,6 +21,7 @@ class AlarmCalibration:
     false_alarms: float  # This is the share that was asked for.
     rows: int
     alarms: int  # This many of those rows lie above the threshold.
+    within_states: bool = False  # If set, they were scored by detectors that had seen other parts of their groups.
 
     @property
     def rows_needed(self) -> int:
@@ -39,6 +40,11 @@ class AlarmCalibration:
     @property
     def warnings(self) -> Iterator[str]:
         asked = f"{100 * self.false_alarms:g}% of false alarms"
+        if self.within_states:
+            yield (
+                "some file or stretch of time is unlike all the others, so each is taken as a state of its own; "
+                "the threshold does not allow for how a state varies from run to run, unless you record it again"
+            )
         if self.rows < self.rows_needed:
             yield (
                 f"{self.rows:,} rows are too few to set a threshold for {asked}, which takes {self.rows_needed:,}; "

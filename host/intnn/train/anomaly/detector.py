@@ -17,6 +17,7 @@ from intnn.model.graph import chain
 from intnn.model.guard import Guard
 from intnn.model.model import Model
 from intnn.model.ops.cluster_distance import ClusterDistance
+from intnn.model.scaling import InputScaling
 from intnn.progress import Progress, no_progress
 from intnn.signal.blocks import BLOCKS
 from intnn.signal.front_end import FrontEnd
@@ -39,6 +40,9 @@ _TOLERANCE = 0.01  # A smaller mixture is taken if it loses no more than this.
 _CHARGE_FOR_NEIGHBOURS = 0.125  # They magnify drift, so they must gain at least this much,
 _CHARGE_PER_NEIGHBOUR = 0.01  # and each takes a multiply for every input.
 _COUNTED_IN_FULL = 0.98  # The strangest rows count only as much as this quantile, so that they do not choose the shape.
+# Among a few groups, each may be a state of the machine, such as one speed. Takes of one state, and slow drift, seldom
+# raise the threshold by this ratio when whole groups are unseen. Separate states raised it 40 times or more.
+_MOST_STATES, _RATIO_OF_A_LONE_STATE = 16, 16
 
 
 class _MixtureShape(NamedTuple):
@@ -93,44 +97,71 @@ class _Folds:
 
 
 def fit_detector(
-    normal: Dataset, options: TrainingOptions, front_end: FrontEnd | None = None, progress: Progress = no_progress
+    normal: Dataset,
+    options: TrainingOptions,
+    front_end: FrontEnd | None = None,
+    progress: Progress = no_progress,
+    *,
+    for_new_groups: bool = False,
 ) -> tuple[Model, AlarmCalibration]:
-    """If the inputs are a front end's features, its peaks come first, and count only if they are far out of range."""
+    """If the inputs are a front end's features, its peaks come first, and count only if they are far out of range.
+
+    With `for_new_groups` the groups are people or devices, and the threshold must allow for a new one in any case.
+    """
     peaks = 0
     if front_end and len(front_end.blocks) > 1:  # A very short window has nothing but its peaks.
         peaks = front_end.columns[BLOCKS["peaks"]].stop
-    (scaling, nodes), calibration = _fit(normal, options, front_end, peaks, _OF_A_DETECTOR, progress)
-    return Model(normal.schema, scaling, nodes, np.ones(2), np.zeros(2)), calibration
+    scaling, folds = _scaled_folds(normal, front_end, peaks, options.seed)
+    within_states = None if for_new_groups else _within_lone_states(folds, normal.groups, options, progress)
+    op, calibration = within_states or _fit(folds, _best_shape(folds, _OF_A_DETECTOR, progress), options)
+    return Model(normal.schema, scaling, chain([op]), np.ones(2), np.zeros(2)), calibration
 
 
 def fit_guard(
     examples: Dataset, options: TrainingOptions, front_end: FrontEnd | None = None, progress: Progress = no_progress
 ) -> tuple[Guard, AlarmCalibration]:
     """A detector to which every class is normal. It is kept smaller, since it runs beside a network."""
-    return _fit(examples, options, front_end, 0, _OF_A_GUARD, progress)
+    scaling, folds = _scaled_folds(examples, front_end, 0, options.seed)
+    op, calibration = _fit(folds, _best_shape(folds, _OF_A_GUARD, progress), options)
+    return Guard(scaling, chain([op])), calibration
 
 
-def _fit(
-    rows: Dataset,
-    options: TrainingOptions,
-    front_end: FrontEnd | None,
-    peaks: int,
-    limits: _SizeLimits,
-    progress: Progress,
-) -> tuple[Guard, AlarmCalibration]:
+def _scaled_folds(rows: Dataset, front_end: FrontEnd | None, peaks: int, seed: int) -> tuple[InputScaling, _Folds]:
     check_rows(rows.inputs, rows.schema)
     if len(rows) < 2:
         raise InputError("one sample cannot show what is normal; give more rows")
     scaling = scaling_for(rows.inputs, peaks, front_end)
     codes = reference.quantize(scaling, rows.inputs).astype(np.int32)
-    inputs = inputs_of(_some(codes, _MOST_ROWS_FITTED, options.seed)[:, peaks:])
-    folds = _Folds(codes, _folds_of(rows, options.seed), inputs, options.seed)
-    shape = _best_shape(folds, limits, progress)
-    (mixture,) = folds.fit(codes, [shape], _MOST_ROWS_FITTED)
-    most_scored = max(_USUAL_ROWS_SCORED, math.ceil(min(_ALARMS_WANTED / options.false_alarms, len(rows))))
+    inputs = inputs_of(_some(codes, _MOST_ROWS_FITTED, seed)[:, peaks:])
+    return scaling, _Folds(codes, _folds_of(rows, seed), inputs, seed)
+
+
+def _fit(folds: _Folds, shape: _MixtureShape, options: TrainingOptions) -> tuple[ClusterDistance, AlarmCalibration]:
+    (mixture,) = folds.fit(folds.codes, [shape], _MOST_ROWS_FITTED)
+    most_scored = max(_USUAL_ROWS_SCORED, math.ceil(min(_ALARMS_WANTED / options.false_alarms, len(folds.codes))))
     (scores,) = folds.unseen_scores([shape], _MOST_ROWS_FITTED, most_scored)
     calibration = calibrate(scores - mixture.base, options.false_alarms)
-    return Guard(scaling, chain([replace(mixture.op, threshold=calibration.threshold)])), calibration
+    return replace(mixture.op, threshold=calibration.threshold), calibration
+
+
+def _within_lone_states(
+    folds: _Folds, groups: Indexes | None, options: TrainingOptions, progress: Progress
+) -> tuple[ClusterDistance, AlarmCalibration] | None:
+    """A detector whose folds each have a part of every group, if some group shows a state that no other does.
+
+    Scored by a detector that never saw that state, such a group would set the threshold above any fault.
+    """
+    if groups is None:
+        return None
+    _, numbers, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+    if len(sizes) > _MOST_STATES or sizes.max() < _FOLDS * _FEWEST_ROWS_PER_CLUSTER:
+        return None
+    places = np.argsort(np.argsort(numbers, kind="stable")) - (np.cumsum(sizes) - sizes)[numbers]
+    parted = replace(folds, folds=places * _FOLDS // sizes[numbers])
+    shape = _best_shape(parted, _OF_A_DETECTOR, progress)
+    (op, within), (_, between) = _fit(parted, shape, options), _fit(folds, shape, options)
+    is_lone = between.threshold > _RATIO_OF_A_LONE_STATE * within.threshold
+    return (op, replace(within, within_states=True)) if is_lone else None
 
 
 def _folds_of(rows: Dataset, seed: int) -> Indexes:

@@ -95,6 +95,9 @@ class CutRecordings:
     def front_end(self) -> FrontEnd:
         return self.windows.front_end
 
+    def with_no_holdout(self, seed: int) -> "CutRecordings":
+        return cut_recordings(self.windows.recordings, replace(self.source, holdout=0), seed)
+
     def designed(self, designs: Sequence[JudgedDesign], blocks: Collection[FeatureBlock], seed: int) -> SplitWindows:
         """The windows with these blocks' features, and with the copies that the chosen design calls for."""
         table = self.with_blocks(blocks)
@@ -168,7 +171,7 @@ def cut_recordings(recordings: Recordings, source: Source, seed: int) -> CutReco
     # Not even the channels' ranges may come from the held-out samples.
     channels, wild = channels_for(names, TrainingWindows.of(windows, cut.parts).spans())
     front_end = replace(front_end, channels=channels)
-    recordings = replace(recordings, warnings=[*recordings.warnings, *wild])
+    recordings = replace(recordings, warnings=list(dict.fromkeys([*recordings.warnings, *wild])))
     windows = RecordedWindows(recordings, front_end)
     notes, test = [*recordings.describe(), *_describe_windows(windows)], None
     if source.test:
