@@ -33,7 +33,7 @@ struct timed_call time_call(const void *input, void *output, job_function *funct
 job_function empty_job;
 void flush_caches(void);
 void job_stack_paint(void);
-uint32_t job_stack_used(void);
+uint32_t job_stack_used(void); /* It counts any heap too. */
 bool job_stack_overflowed(void);
 
 /* The start-up code ends in this function of main.c, and so does a fault. */

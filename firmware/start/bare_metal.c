@@ -24,6 +24,9 @@ static const struct setup_step flush_steps[] = {BOARD_FLUSH_STEPS{.mask = 0}};
 /* This counts from 1 while steps are taken, and is otherwise 0. The host reads it to name a step that never ends. */
 volatile uint32_t runtime_step;
 
+/* A user's own code may have a heap, which foreign.c takes from the bottom of the jobs' stack. */
+uint32_t runtime_heap_words;
+
 static void take_steps(const struct setup_step *steps)
 {
     for (const struct setup_step *step = steps; step->mask != 0; step++) {
@@ -87,27 +90,30 @@ struct timed_call time_call(const void *input, void *output, job_function *funct
 
 void job_stack_paint(void)
 {
-    for (uint32_t *word = job_stack_bottom; word < job_stack_top; word++) {
+    for (uint32_t *word = job_stack_bottom + runtime_heap_words; word < job_stack_top; word++) {
         *word = PAINT;
     }
 }
 
-static const uint32_t *first_unpainted(const uint32_t *limit)
+static uint32_t unused_words(uint32_t most)
 {
-    const uint32_t *word = job_stack_bottom;
+    const uint32_t *above_heap = job_stack_bottom + runtime_heap_words;
+    uint32_t words = 0;
 
-    while (word < limit && *word == PAINT) {
-        word++;
+    while (words < most && above_heap[words] == PAINT) {
+        words++;
     }
-    return word;
+    return words;
 }
 
 uint32_t job_stack_used(void)
 {
-    return (uint32_t)((uintptr_t)job_stack_top - (uintptr_t)first_unpainted(job_stack_top));
+    uint32_t words = (uint32_t)((uintptr_t)job_stack_top - (uintptr_t)job_stack_bottom) / 4;
+
+    return 4 * (words - unused_words(words - runtime_heap_words));
 }
 
 bool job_stack_overflowed(void)
 {
-    return first_unpainted(job_stack_bottom + GUARD_WORDS) < job_stack_bottom + GUARD_WORDS;
+    return unused_words(GUARD_WORDS) < GUARD_WORDS;
 }

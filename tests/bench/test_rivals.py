@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from intnn.bench.rival import Rival
+from intnn.bench.rival import Rival, told_apart
 from intnn.bench.run import BenchOptions, NamedModel, bench_models
 from intnn.bench.stream_workload import RecordedData
 from intnn.data.dataset import Dataset
@@ -216,6 +216,48 @@ def test_a_constructor_that_faults_is_not_blamed_on_another_function(against, bo
     assert (sound["error"], sound["agreement"], bad["median"]) == (None, share_of_class(0), None)
 
 
+@pytest.mark.parametrize("board", ["cortex-m3", "virtual:microbit"])
+def test_a_function_that_overwrites_memory_does_not_spoil_the_next(against, board):
+    write(
+        w_c=f"""int near[1] = {{1}};
+            void wild{SIGNATURE} {{ int *volatile at = near; at[1] = output[0] = output[1] = output[2] = 0; }}""",
+        v_c=f"int which = 1; void victim{SIGNATURE} {{ output[0] = output[1] = output[2] = 0; output[which] = 1; }}",
+    )
+    _, victim = against("w.c:wild", "v.c:victim", boards=[board]).json["runs"][0]["rivals"]
+    assert victim["agreement"] == share_of_class(1)
+
+
+@pytest.mark.gcc
+def test_code_may_allocate_and_print_and_its_heap_counts_as_its_ram(against, monkeypatch):
+    monkeypatch.setenv("INTNN_TOOLCHAIN", "gcc")  # zig has no C library.
+    write(
+        h_cpp=f"""#include <stdio.h>
+            #include <stdlib.h>
+            void tidy{SIGNATURE} {{
+                int *volatile all = new int[2000]; printf("%d\\n", *input); delete[] all;
+                output[0] = 1; output[1] = output[2] = 0; }}
+            void leaky{SIGNATURE} {{ output[0] = (int)malloc(100000); }}
+            void gives_up{SIGNATURE} {{ abort(); }}"""
+    )
+    tidy, leaky, gives_up = against("h.cpp:tidy", "h.cpp:leaky", "h.cpp:gives_up").json["runs"][0]["rivals"]
+    assert (tidy["agreement"], 8000 < tidy["ram"] < 12000) == (share_of_class(0), True)
+    assert "in out_of_heap" in leaky["error"]
+    assert "in abort" in gives_up["error"]
+
+
+def test_on_the_pc_a_file_may_have_its_own_main_and_print(against):
+    printing = FIRST_CLASS.replace("int unused;", 'printf("%9000d%c", 1, 0);')
+    write(p_c=f"#include <stdio.h>\n{printing} int main(void) {{ return 1; }}")
+    assert against("p.c:first", boards=["host"]).json["runs"][0]["rivals"][0]["agreement"] == share_of_class(0)
+
+
+def test_functions_of_one_name_are_told_apart_by_their_files_and_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write(old__net_c="", new__net_c="", other_c="")
+    rivals = told_apart([Rival.load(f"{path}:f") for path in ("old/net.c", "new/net.c", "other.c")])
+    assert [rival.name for rival in rivals] == ["old/net.c:f", "new/net.c:f", "other.c:f"]
+
+
 def test_two_templates_of_one_name_are_not_merged(against):
     for index in 0, 1:
         Path(
@@ -240,7 +282,9 @@ def test_an_edited_header_is_not_hidden_by_the_cache(against):
         ("f.c", "", "FILE.c:FUNCTION"),
         ("f.c:f();", "", "FILE.c:FUNCTION"),
         ("gone.c:f", "", "no file"),
-        ("r.toml", 'function = "f"\nsource = "f.c"', "The keys are"),
+        ("r.toml", 'function = "f"\nsource = "f.c"', "no key .source.. The keys are"),
+        ("r.toml", 'function = "f()"\nsources = "f.c"', "not the name of a function"),
+        ("r.toml", 'function = "f"\nsources = "."\ntakes = "Readings"', "is a folder"),
         ("r.toml", 'function = "f"\nsources = "*.cpp"', "no file"),
         ("r.toml", 'function = "f"\nsources = "f.c"\ninclude = "gone"', "no folder"),
         ("r.toml", "function = ", "Invalid value"),

@@ -7,13 +7,16 @@ import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from intnn.codegen.options import Readings
 from intnn.errors import InputError
 from intnn.image.foreign import SOURCE_SUFFIXES, ForeignCode
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
 
 Gives = Literal["outputs", "class", "values"]
 
@@ -23,6 +26,7 @@ _MAX_FILE_BYTES = 2**20
 _Function = Annotated[str, Field(pattern=f"^{_FUNCTION}$")]
 _Paths = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 _Flags = Annotated[list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)]
+_ANY_CASE = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 
 
 class _RivalFile(BaseModel):
@@ -34,8 +38,8 @@ class _RivalFile(BaseModel):
     setup: _Function | None = None
     include: _Paths = []
     flags: _Flags = []
-    takes: Literal["codes", "readings", "floats", "integers"] = "codes"
-    gives: Gives = "outputs"
+    takes: Annotated[Literal["codes", "readings", "floats", "integers"], _ANY_CASE] = "codes"
+    gives: Annotated[Gives, _ANY_CASE] = "outputs"
     labels: list[str] = []
     model: str | None = None
 
@@ -76,8 +80,7 @@ class Rival:
                 raise ValueError(f"it is larger than {_MAX_FILE_BYTES:,} bytes")
             file = _RivalFile.model_validate(tomllib.loads(content.decode("utf-8-sig")))
         except ValidationError as error:
-            problems = "; ".join(f"{'.'.join(map(str, it['loc']))}: {it['msg']}" for it in error.errors())
-            raise InputError(f"{problems}. The keys are {', '.join(_RivalFile.model_fields)}") from None
+            raise InputError("; ".join(map(_problem, error.errors()))) from None
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(str(error)) from error
         if any("\0" in word for word in (*file.flags, *file.sources, *file.include)):
@@ -94,22 +97,39 @@ class Rival:
 
 
 def told_apart(rivals: Sequence[Rival]) -> tuple[Rival, ...]:
-    """Rivals that share a name get their source's name as well, and then a number if that is shared too."""
+    """Rivals that share a name get their source's name as well, then its folder's, and at last a number."""
     names = [rival.name for rival in rivals]
-    names = [f"{it.code.sources[0].name}:{it.name}" if names.count(it.name) > 1 else it.name for it in rivals]
+    for depth in 1, 2:
+        longer = [f"{'/'.join(it.code.sources[0].parts[-depth:])}:{it.name}" for it in rivals]
+        names = [new if names.count(old) > 1 else old for old, new in zip(names, longer, strict=True)]
     return tuple(
         replace(rival, name=f"{name} ({names[: place + 1].count(name)})" if names.count(name) > 1 else name)
         for place, (rival, name) in enumerate(zip(rivals, names, strict=True))
     )
 
 
+def _problem(error: "ErrorDetails") -> str:
+    key = error["loc"][0]
+    match error["type"]:
+        case "extra_forbidden":
+            return f"there is no key {key!r}. The keys are {', '.join(_RivalFile.model_fields)}"
+        case "missing":
+            return f"the key {key!r} is missing"
+        case "string_pattern_mismatch":
+            return f"{key}: {error['input']!r} is not {'a line of text' if key == 'name' else 'the name of a function'}"
+    return f"{key}: {error['msg']}"
+
+
 def _matching(folder: Path, pattern: str) -> list[Path]:
     """A file whose own name looks like a pattern is taken as it is."""
     found = [] if (folder / pattern).is_file() else sorted(glob.glob(pattern, root_dir=folder, recursive=True))  # noqa: PTH207 (it may be absolute)
-    return [_checked(folder / name) for name in found or [pattern]]
+    files = [folder / name for name in found if (folder / name).is_file()]
+    return [_checked(path) for path in files or [folder / pattern]]
 
 
 def _checked(source: Path) -> Path:
+    if source.is_dir():
+        raise InputError(f"{source} is a folder; name its files, or in a TOML file a pattern such as {source.name}/*.c")
     if not source.is_file():
         raise InputError(f"there is no file {source}")
     if source.suffix not in SOURCE_SUFFIXES:

@@ -1,8 +1,6 @@
-"""A rival on a model's own vectors: its program, its cost, and how far its answers agree with the model's."""
+"""A rival on a model's own vectors: its cost, and how far its answers agree with the model's."""
 
-import re
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,18 +10,13 @@ from intnn.bench.calls import Call
 from intnn.bench.case import Case, measure_case
 from intnn.bench.results import RivalResult
 from intnn.bench.rival import Rival
-from intnn.bench.rival_signature import check_signature
+from intnn.bench.rival_program import rival_program
 from intnn.bench.stream_workload import StreamWorkload
 from intnn.bench.workload import Workload
 from intnn.data.cells import fold
-from intnn.errors import InputError, ToolError
+from intnn.errors import InputError
 from intnn.image.board import Board
-from intnn.image.build import build_image
-from intnn.image.cache import fingerprint
-from intnn.image.elf import linkage
-from intnn.image.foreign import symbols_of
-from intnn.image.program import Job, Program
-from intnn.image.runtime import firmware_text
+from intnn.image.program import Program
 from intnn.image.toolchain import find_toolchain
 from intnn.model.model import Model
 from intnn.model.scores import score
@@ -35,8 +28,6 @@ from intnn.targets.device import Device
 _AGREEING_SHARE = 0.01
 # A rival may be slow, as a float network is on a core with no FPU, and must not be taken to hang for that.
 _MOST_CYCLES_PER_MULTIPLY_ADD = 400
-_FOLDERS = re.compile(r"(?<!\S)/\S*/")  # The linker names each library and object by a very long path.
-_SYSTEM_CALL = re.compile(r"undefined (reference to|symbol:) .?(_sbrk|_write|_exit|malloc|printf|operator new)\b")
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,42 +49,9 @@ class Match:
             raise InputError(f"{rival.name} takes windows of samples, so the data must be recordings and not features")
 
     def program(self, board: Board) -> Program:
-        """It is linked alone first, so that nothing else in an image can stand in for something that it lacks."""
-        rival, toolchain = self.rival, find_toolchain(board.core)
-        objects = rival.code.objects(toolchain)
-        reset = f"runtime_set_up_{fingerprint(rival.setup, [path.name for path in objects])}"
-        setup = _symbol(rival.setup, objects) if rival.setup else "empty_job"
         inputs, answers = self._inputs(), self._empty_answers()
-        symbol = _symbol(rival.function, objects)
-        if signature := rival.code.signature(symbol, objects, toolchain):
-            check_signature(rival, signature, inputs.dtype, answers.dtype)
-        job = Job(
-            symbol,
-            inputs[0].nbytes,
-            answers[0].nbytes,
-            reset,
-            returns_output=rival.gives == "class",
-            most_cycles=(self.model.multiply_adds + inputs[0].size) * _MOST_CYCLES_PER_MULTIPLY_ADD,
-            runs_once=True,
-        )
-        caller = f"void runtime_construct(void), {setup}(void);\n"
-        caller += f"void {reset}(void) {{ runtime_construct(); {setup}(); }}\n"
-        program = Program(
-            {},
-            (job,),
-            objects=objects,
-            libraries=("-lstdc++",) if rival.code.has_cpp and not board.core else (),
-            support=({"foreign.c": firmware_text("foreign.c")}, {"set-up.c": caller}),
-            also_sized=(setup,) if rival.setup else (),
-        )
-        try:
-            build_image(program, board)
-        except ToolError as error:
-            hint = (
-                "\nThe firmware has no heap, console or files for it to use." if _SYSTEM_CALL.search(str(error)) else ""
-            )
-            raise ToolError(_FOLDERS.sub("", str(error)) + hint) from error
-        return program
+        most_cycles = (self.model.multiply_adds + inputs[0].size) * _MOST_CYCLES_PER_MULTIPLY_ADD
+        return rival_program(self.rival, board, inputs[0], answers[0], most_cycles)
 
     def measure(self, device: Device, progress: Progress) -> RivalResult:
         rival, model, labelled = self.rival, self.model, self.workload.labelled
@@ -170,13 +128,3 @@ class Match:
             with np.errstate(invalid="ignore"):  # A signalling NaN would otherwise print a warning.
                 values = answers.astype(np.float64)
         return values[:, [own_order.index(fold(str(label))) for label in model.schema.labels]] if own_order else values
-
-
-def _symbol(function: str, objects: tuple[Path, ...]) -> str:
-    """The names in a library, or in an object that was compiled with -flto, are left for the linker to find."""
-    symbols = symbols_of(function, objects)
-    if len(symbols) > 1:
-        raise InputError(f"{function} is overloaded; give the one to time a name of its own")
-    if not symbols and all(linkage(path).complete for path in objects):
-        raise InputError(f"its sources define no function {function}, or it is static or inline")
-    return symbols[0] if symbols else function

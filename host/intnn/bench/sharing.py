@@ -39,7 +39,7 @@ def run_tenants(tenants: Sequence[Tenant], board: Board, options: Options) -> In
         try:
             with start(visit.image, options) as device:
                 started = True
-                suspects = _measure_until_failure(visit, device)
+                suspects = _measure_while_sound(visit, device)
         except IntnnError as error:
             if started or not any(program.objects for program in programs):
                 for tenant in (tenant for each in (visit, *visits) for tenant in each.waiting):
@@ -53,8 +53,8 @@ def run_tenants(tenants: Sequence[Tenant], board: Board, options: Options) -> In
     return None
 
 
-def _measure_until_failure(visit: _Visit, device: Device) -> list[Tenant]:
-    """A device that has failed must be started again. Returns the tenant that saw it, if others may be to blame."""
+def _measure_while_sound(visit: _Visit, device: Device) -> list[Tenant]:
+    """Stops when the device has to be started anew. Returns the tenant that saw it fail, if others may be to blame."""
     while visit.waiting:
         tenant = visit.waiting.popleft()
         view, tenant.error = device.for_program(tenant.program), None
@@ -67,6 +67,9 @@ def _measure_until_failure(visit: _Visit, device: Device) -> list[Tenant]:
             crowded = isinstance(view.failure, StackOverflowError) and others
             meddled = tenant.program.objects and any(it.objects not in ((), tenant.program.objects) for it in others)
             return [tenant] if crowded or meddled else []
+        # Foreign code may have written anywhere in the RAM, and may keep state that the next tenant must not inherit.
+        if tenant.program.objects and visit.waiting and not device.reboot():
+            break
     return []
 
 

@@ -68,6 +68,9 @@ def build_shared_image(programs: Sequence[Program], board: Board) -> Image:
     own = [_objects(toolchain, program) for program in programs]
     if any(program.objects for program in programs):
         _check_names(own)
+    # Every static object in an image is constructed at once, and all that they allocate would count as one job's RAM.
+    if any(it.has_heap for it in programs) and len({it.objects for it in programs if it.objects}) > 1:
+        raise NameClashError("the heap would be shared with other code")
     objects = [*_compile(toolchain, runtime), *_compile(toolchain, job_table(programs, board, digest))]
     objects += [path for program in programs for path in _support(toolchain, program)]
     objects += [path for paths in own for path in paths]
@@ -84,7 +87,9 @@ def footprint(program: Program, function: str, board: Board) -> Footprint | None
         return None
     toolchain, kept = find_toolchain(board.core), [f"-Wl,-u,{name}" for name in program.also_sized]
     objects = [*_support(toolchain, program), *_objects(toolchain, program)]
-    elf = Elf.read(_link(toolchain, objects, linker_script(board), program.renamed(function), kept))
+    elf = Elf.read(
+        _link(toolchain, objects, linker_script(board), program.renamed(function), [*kept, *program.libraries])
+    )
     if not elf.size(".text", ".data"):
         raise InputError(f"the program has no function {function}")
     return Footprint(flash=elf.size(".text", ".data"), ram=elf.size(".data", ".bss"))

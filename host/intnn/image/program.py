@@ -70,6 +70,7 @@ class Program:
     libraries: tuple[str, ...] = ()  # These are flags for the linker.
     support: tuple[Mapping[str, str], ...] = ()  # These sources are linked once, however many programs bring them.
     also_sized: tuple[str, ...] = ()  # These functions count towards the flash and RAM of each job.
+    has_heap: bool = False  # The heap shares the jobs' stack.
 
     def __post_init__(self) -> None:
         for name in self.sources:

@@ -21,7 +21,7 @@ _COMPILE = ("-std=gnu11", "-O2", "-Wall", "-Wextra", "-Werror", "-ffp-contract=o
 _FOREIGN = ("-O2", "-DNDEBUG", "-w")  # A user's code is built as for a release, and its warnings are its own affair.
 _SECTIONS = ("-ffunction-sections", "-fdata-sections")
 _ERROR_LINES = 12
-_CAUSE = re.compile(r"(?:error: |(?=undefined reference))(.+)")
+_CAUSE = re.compile(r"(?:[Ee]rror: |(?=undefined reference|multiple definition))(.+)")
 
 
 @dataclass(frozen=True)
@@ -48,6 +48,9 @@ class Toolchain:
         result = subprocess.run(command, cwd=cwd, env=environment, input="", capture_output=True, errors="replace")
         if result.returncode:
             raise ToolError(self._failure(result.stderr.splitlines()))
+
+    def has_library(self, name: str) -> bool:
+        return Path(tool_output(*self.command, f"-print-file-name=lib{name}.a")).is_absolute()
 
     def _failure(self, lines: list[str]) -> str:
         """A summary shows only the first line, so that has the first error."""

@@ -37,6 +37,7 @@ class Connection:
     read_word: Callable[[int], int | None] = lambda _: None  # It is asked after a hang.
     probe: str | None = None  # This is the debug probe's description and id.
     virtual: bool = False  # A virtual board's counts must never be called measured, wherever it is attached.
+    reboot: Callable[[], None] | None = None  # A board has this if starting it anew would rewrite its flash.
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,8 @@ class Device:
             image = replace(image, board=image.board.model_copy(update={"runner": "virtual"}))
         self.image, self.probe = image, connection.probe
         self.failure: DeviceError | None = None  # After this, the firmware has to be started again.
-        self._connection = connection
-        with self._explained(lambda: self._stuck_step() or _first_checks(image.board)):
-            self._client = Client(connection.pipe, image.digest, timeout, connection.clock)
+        self._connection, self._timeout = connection, timeout
+        self._client = self._greet()
         identity = self._client.identity
         self.counter = counter_of(image.board) if identity.has_counter else None
         self.clock_hz = identity.clock_hz if self.counter in ("measured cycles", "modelled cycles") else None
@@ -95,6 +95,15 @@ class Device:
         view = copy(self)
         view.image = replace(self.image, program=program)
         return view
+
+    def reboot(self) -> bool:
+        """Runs the firmware from its reset again. It returns False on a target that has to be started anew for that."""
+        if not self._connection.reboot:
+            return False
+        with self._explained(lambda: _first_checks(self.image.board)):
+            self._connection.reboot()
+        self._client = self._greet()
+        return True
 
     def run(
         self, job_index: int, inputs: NDArray[np.uint8], progress: Progress = no_progress, cold: bool = False
@@ -134,6 +143,10 @@ class Device:
             stack_bytes=stack_bytes if self.image.board.core else None,
             companion_outputs=records["output"][:, 4 * job.own_output_words :][:, : job.companion_output_bytes].copy(),
         )
+
+    def _greet(self) -> Client:
+        with self._explained(lambda: self._stuck_step() or _first_checks(self.image.board)):
+            return Client(self._connection.pipe, self.image.digest, self._timeout, self._connection.clock)
 
     def _counts(self, ticks: NDArray[np.uint32]) -> NDArray[np.int64]:
         """The firmware takes away the time of an empty function, whose return belongs in the count."""

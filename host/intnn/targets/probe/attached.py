@@ -66,8 +66,13 @@ def connect(image: Image, options: Options, usb: Usb) -> Iterator[Connection]:
                 )
         if options.flash:
             held.enter_context(loading.loaded(session, board, contents, options.leave, reconnect))
-        with explained("starting the firmware"):
-            loading.boot(session, board, contents)
+
+        def boot() -> None:
+            with explained("starting the firmware"):
+                loading.boot(session, board, contents)
+
+        boot()
+        with explained("reading the probe"):
             description, virtual = f"{probe.description} {probe.unique_id}", probe.product_name == VIRTUAL_PRODUCT
         if not has_uart:
             pipe = RingPipe(session.target, elf)
@@ -78,6 +83,7 @@ def connect(image: Image, options: Options, usb: Usb) -> Iterator[Connection]:
             clock=usb.clock_of(probe),
             probe=description,
             virtual=virtual,
+            reboot=boot if loading.lies_in_flash(session, board) else None,
         )
 
 

@@ -31,7 +31,7 @@ def loaded(
         check_place(session, board, len(contents))
         # No interrupt or DMA of the old firmware may disturb the loading, and that firmware must not change its flash.
         session.target.reset_and_halt()
-    if not session.target.memory_map.get_region_for_address(address).is_flash:
+    if not lies_in_flash(session, board):
         yield from _in_ram(session, address, contents, leave)
         return
 
@@ -86,6 +86,12 @@ def boot(session: Session, board: Board, contents: bytes) -> None:
     session.target.resume()
 
 
+def lies_in_flash(session: Session, board: Board) -> bool:
+    """A board's `flash` may be a part of the chip's RAM."""
+    region = session.target.memory_map.get_region_for_address(board.memories[0].start)
+    return bool(region and region.is_flash)
+
+
 def check_place(session: Session, board: Board, length: int) -> None:
     """Refuses an image that would lie outside the chip's memory, or on flash that is not known to be safe."""
     assert board.probe
@@ -93,7 +99,7 @@ def check_place(session: Session, board: Board, length: int) -> None:
     span = f"the image at {address:#010x}-{address + length:#010x}"
     if address + length > end_of_memory(session.target, address):
         raise InputError(f"{span} does not lie inside the chip's memory, as pyOCD's {target} has it")
-    if not session.target.memory_map.get_region_for_address(address).is_flash:
+    if not lies_in_flash(session, board):
         return
 
     family = checked_family(target)
