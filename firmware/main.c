@@ -17,9 +17,9 @@ void runtime_serve(void)
         struct frame_reader reader = frame_await(incoming, sizeof incoming);
 
         while (sent < reply_bytes || !reader.complete) {
-            uint8_t byte;
-            if (!reader.complete && link_read(&byte)) {
-                frame_collect(&reader, byte);
+            int byte = reader.complete ? NO_BYTE : link_read();
+            if (byte != NO_BYTE) {
+                frame_collect(&reader, (uint8_t)byte);
             } else if (sent == reply_bytes) {
                 link_idle();
             }

@@ -10,10 +10,11 @@
 
 #define REGISTER(address) (*(volatile uint32_t *)(address))
 #define LINK_REGISTER(offset) REGISTER(BOARD_LINK_ADDRESS + (offset))
+#define NO_BYTE (-1)
 
 /* These are in one file of links/. Reading and writing never wait. */
 void link_open(void);
-bool link_read(uint8_t *byte);
+int link_read(void); /* It gives a byte, or NO_BYTE. */
 bool link_write(uint8_t byte);
 /* This is called when there is nothing to send and nothing to read. It may wait for a byte. */
 void link_idle(void);

@@ -95,6 +95,20 @@ static void run_first_of_batch(uint32_t *result)
     run_vector(result);
 }
 
+/* The small C library's memcpy moves single bytes, and a vector may have thousands. */
+static void copy(uint8_t *to, const uint8_t *from, size_t length)
+{
+    typedef uint32_t __attribute__((may_alias)) word;
+    size_t whole_words = ((uintptr_t)to | (uintptr_t)from) % sizeof(word) == 0 ? length / sizeof(word) : 0;
+
+    for (size_t i = 0; i < whole_words; i++) {
+        ((volatile word *)to)[i] = ((const word *)from)[i];
+    }
+    for (size_t i = whole_words * sizeof(word); i < length; i++) {
+        to[i] = from[i];
+    }
+}
+
 /* Adds bytes to the input, and runs the job each time that it is whole. It fails if the results do not fit. */
 static bool feed(const uint8_t *bytes, size_t length, size_t filled)
 {
@@ -103,9 +117,7 @@ static bool feed(const uint8_t *bytes, size_t length, size_t filled)
 
     while (length > 0) {
         size_t part = job->input_bytes - filled < length ? job->input_bytes - filled : length;
-        for (size_t i = 0; i < part; i++) {
-            input[filled + i] = bytes[i];
-        }
+        copy(input + filled, bytes, part);
         if (filled + part < job->input_bytes) {
             break;
         }

@@ -13,13 +13,12 @@ static jmp_buf drained;
 static uint8_t reply_bytes[2 * BOARD_PIECE_BYTES];
 static struct frame_reader reply;
 
-bool link_read(uint8_t *byte)
+int link_read(void)
 {
     if (unread == end) {
-        return false;
+        return NO_BYTE;
     }
-    *byte = *unread++;
-    return true;
+    return *unread++;
 }
 
 /* Whatever came in, what goes out must be whole frames. */

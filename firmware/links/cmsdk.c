@@ -25,13 +25,12 @@ void link_open(void)
     CTRL = CTRL_TX_ENABLE | CTRL_RX_ENABLE | (BOARD_LINK_SLEEPS ? CTRL_RX_INTERRUPT : 0);
 }
 
-bool link_read(uint8_t *byte)
+int link_read(void)
 {
     if (!(STATE & STATE_RX_FULL)) {
-        return false;
+        return NO_BYTE;
     }
-    *byte = (uint8_t)DATA;
-    return true;
+    return (uint8_t)DATA;
 }
 
 bool link_write(uint8_t byte)

@@ -18,14 +18,14 @@ void link_open(void)
 #endif
 }
 
-bool link_read(uint8_t *byte)
+int link_read(void)
 {
     if (waiting == EOF) {
-        return false;
+        return NO_BYTE;
     }
-    *byte = (uint8_t)waiting;
+    uint8_t byte = (uint8_t)waiting;
     waiting = EOF;
-    return true;
+    return byte;
 }
 
 bool link_write(uint8_t byte)

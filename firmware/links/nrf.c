@@ -23,14 +23,13 @@ void link_open(void)
     TASKS_STARTTX = 1;
 }
 
-bool link_read(uint8_t *byte)
+int link_read(void)
 {
     if (!EVENTS_RXDRDY) {
-        return false;
+        return NO_BYTE;
     }
     EVENTS_RXDRDY = 0; /* This comes first, since reading RXD raises the event again for the FIFO's next byte. */
-    *byte = (uint8_t)RXD;
-    return true;
+    return (uint8_t)RXD;
 }
 
 bool link_write(uint8_t byte)

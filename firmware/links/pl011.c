@@ -27,13 +27,12 @@ void link_open(void)
     UARTCR = UARTCR_UARTEN | UARTCR_TXE | UARTCR_RXE;
 }
 
-bool link_read(uint8_t *byte)
+int link_read(void)
 {
     if (UARTFR & UARTFR_RXFE) {
-        return false;
+        return NO_BYTE;
     }
-    *byte = (uint8_t)UARTDR;
-    return true;
+    return (uint8_t)UARTDR;
 }
 
 bool link_write(uint8_t byte)

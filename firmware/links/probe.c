@@ -16,17 +16,17 @@ static inline void complete_accesses(void)
 
 void link_open(void) {}
 
-bool link_read(uint8_t *byte)
+int link_read(void)
 {
     uint32_t read = runtime_rings.board_read;
 
     if (read == runtime_rings.host_wrote) {
-        return false;
+        return NO_BYTE;
     }
     complete_accesses();
-    *byte = runtime_rings.to_board[read % RING_BYTES];
+    uint8_t byte = runtime_rings.to_board[read % RING_BYTES];
     runtime_rings.board_read = read + 1;
-    return true;
+    return byte;
 }
 
 bool link_write(uint8_t byte)

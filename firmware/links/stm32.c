@@ -19,13 +19,12 @@ void link_open(void)
     CR1 = CR1_UE | CR1_TE | CR1_RE;
 }
 
-bool link_read(uint8_t *byte)
+int link_read(void)
 {
     if (!(SR & (SR_RXNE | SR_ORE))) { /* Reading SR and then DR also clears an overrun. */
-        return false;
+        return NO_BYTE;
     }
-    *byte = (uint8_t)DR;
-    return true;
+    return (uint8_t)DR;
 }
 
 bool link_write(uint8_t byte)

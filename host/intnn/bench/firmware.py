@@ -5,13 +5,12 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from intnn.bench.calls import NAME, Call, ModelInterface, calls_to_bench
-from intnn.bench.code_cache import generate_once
+from intnn.bench.code_cache import generate_once, generate_twin_once
 from intnn.bench.stream_calls import with_stream_jobs
 from intnn.codegen.generate import Code
 from intnn.codegen.options import CodeOptions, CodePlace, Goal, Readings, readings_for
 from intnn.codegen.plan import OverBudgetError
 from intnn.codegen.target import Target
-from intnn.codegen.twin import generate_twin
 from intnn.image.board import Board
 from intnn.image.build import DoesNotFit, Image, build_image
 from intnn.model.model import Model
@@ -77,7 +76,7 @@ def _build_with_twin(model: Model, code: Code, board: Board, renaming: tuple[str
     weight_bytes = 4 * sum(layer.weights.size for layer in model.layers)
     if board.flash and code.plan.flash + weight_bytes > board.flash.available:  # This saves a hopeless compilation.
         raise DoesNotFit(f"{weight_bytes:,} bytes of float weights overfill the flash of {board.name}")
-    sources = code.files | generate_twin(model, NAME)
+    sources = code.files | generate_twin_once(model, NAME)
     program = with_stream_jobs(ModelInterface.of(model).program(sources, float_twin=True), model)
     return build_image(replace(program, renaming=renaming), board)
 

@@ -1,5 +1,7 @@
 """Reads and writes a chip's flash in whole sectors, with pyOCD's algorithm for that chip."""
 
+import struct
+from math import ceil
 from typing import Any
 
 from pyocd.core.session import Session
@@ -12,12 +14,17 @@ _EXTERNAL_FLASH = "xip"  # This is pyOCD's name for the region.
 
 
 def read_memory(session: Session, address: int, length: int) -> bytes:
-    return bytes(session.target.read_memory_block8(address, length))
+    """It reads whole words, since pyOCD is several times slower to hand over bytes."""
+    skipped = address % 4
+    words = session.target.read_memory_block32(address - skipped, ceil((skipped + length) / 4))
+    return struct.pack(f"<{len(words)}I", *words)[skipped : skipped + length]
 
 
 def first_difference(session: Session, address: int, contents: bytes) -> int | None:
     actual = read_memory(session, address, len(contents))
-    return next((address + index for index, byte in enumerate(contents) if actual[index] != byte), None)
+    if actual == contents:
+        return None
+    return next(address + index for index, byte in enumerate(contents) if actual[index] != byte)
 
 
 def holds(session: Session, address: int, contents: bytes) -> bool:

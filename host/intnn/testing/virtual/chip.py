@@ -105,6 +105,18 @@ class VirtualChip(ABC):
     def seconds(self) -> float:
         return self.time.seconds
 
+    @property
+    def flash_addresses(self) -> range:
+        return range(self.flash_origin, self.flash_origin + len(self.flash))
+
+    @property
+    def readable_flash(self) -> range:
+        return self.flash_addresses
+
+    @property
+    def ram_addresses(self) -> range:
+        return range(RAM, RAM + self.design.ram_size)
+
     def store(self, address: int, value: int) -> None:
         self.registers[address] = value
         self.follow_registers()
@@ -130,7 +142,7 @@ class VirtualChip(ABC):
     def write(self, address: int, size: int, value: int) -> None:
         if self._on_bus(address):
             self._write_bus(address, value)
-        elif 0 <= address - self.flash_origin < len(self.flash):
+        elif address in self.flash_addresses:
             self._program(address, size, value)
             self._settle_flash()
         else:

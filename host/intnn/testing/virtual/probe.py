@@ -1,5 +1,6 @@
 """A pyOCD probe whose wire ends in a virtual chip's debug port and access ports."""
 
+import struct
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -84,7 +85,13 @@ class VirtualProbe(DebugProbe):  # type: ignore[misc]  # pyOCD is untyped
         self._check_cable()
         if not self._holds_reset:
             self._chip.run(_SECONDS_PER_READ)
-        return _result([self._transfer(None) if addr == _DRW else self._port_register(addr) for _ in range(count)], now)
+        if addr != _DRW:
+            return _result([self._port_register(addr)] * count, now)
+        if not self._is_run_of_words(count, self._chip.readable_flash, self._chip.ram_addresses):
+            return _result([self._transfer(None) for _ in range(count)], now)
+        contents = self._chip.cpu.engine.mem_read(self._address, 4 * count)
+        self._advance(len(contents))
+        return _result(list(struct.unpack(f"<{count}I", contents)), now)
 
     def write_ap(self, addr: int, data: int) -> None:
         self._check_cable()
@@ -98,6 +105,11 @@ class VirtualProbe(DebugProbe):  # type: ignore[misc]  # pyOCD is untyped
             self._chip.erase_all()
 
     def write_ap_multiple(self, addr: int, values: Sequence[int]) -> None:
+        self._check_cable()
+        if addr == _DRW and self._is_run_of_words(len(values), self._chip.ram_addresses):
+            self._chip.cpu.engine.mem_write(self._address, struct.pack(f"<{len(values)}I", *values))
+            self._advance(4 * len(values))
+            return
         for value in values:
             self.write_ap(addr, value)
 
@@ -113,13 +125,29 @@ class VirtualProbe(DebugProbe):  # type: ignore[misc]  # pyOCD is untyped
         }
         return registers.get(address, 0)
 
+    @property
+    def _is_shut_out(self) -> bool:
+        return self._chip.locked or (self._chip.asleep and not self._holds_reset)
+
+    def _is_run_of_words(self, count: int, *memories: range) -> bool:
+        """Whether these transfers can be made as one, which is far quicker when a whole flash is saved or loaded."""
+        address, length = self._address, 4 * count
+        steps_by_words = self._csw & _CSW_INCREMENT and 1 << (self._csw & _CSW_SIZE) == 4 and address % 4 == 0
+        if not steps_by_words or address % self._wrap + length > self._wrap or self._is_shut_out:
+            return False
+        return any(address in memory and address + length - 1 in memory for memory in memories)
+
+    def _advance(self, length: int) -> None:
+        """The address wraps within its block, as on a real access port."""
+        self._address += (self._address + length) % self._wrap - self._address % self._wrap
+
     def _transfer(self, data: int | None) -> int:
         """One access through the data register, in which each byte keeps the lane of its address."""
         address, size = self._address, 1 << (self._csw & _CSW_SIZE)
         lane = 8 * (address & 3)
         if self._csw & _CSW_INCREMENT:
-            self._address = address - address % self._wrap + (address + size) % self._wrap
-        if self._chip.locked or (self._chip.asleep and not self._holds_reset):
+            self._advance(size)
+        if self._is_shut_out:
             raise TransferFaultError(fault_address=address)
         try:
             if data is None:

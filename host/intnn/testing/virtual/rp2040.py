@@ -48,8 +48,12 @@ class Rp2040(VirtualChip):
         dividers = self.registers[_PLL_PRIM]
         return self._vco_hz / max((dividers >> 16 & 7) * (dividers >> 12 & 7), 1) or self.design.clock_hz
 
+    @property
+    def readable_flash(self) -> range:
+        return self.flash_addresses if self._flash_path.readable else range(0)
+
     def read(self, address: int, size: int) -> int:
-        hidden = 0 <= address - self.flash_origin < len(self.flash) and not self._flash_path.readable
+        hidden = address in self.flash_addresses and address not in self.readable_flash
         return 0 if hidden else super().read(address, size)
 
     def may_program(self) -> bool:
