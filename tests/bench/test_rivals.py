@@ -209,6 +209,13 @@ def test_what_goes_wrong_is_reported_as_that_functions_and_loses_no_other_result
     assert "absent" in failed[1]["error"].splitlines()[0]
 
 
+def test_an_error_that_is_the_same_on_two_boards_is_one_problem(against):
+    write(typo_c="void typo(void) { oops }")
+    shown = against("typo.c:typo", boards=["cortex-m3", "cortex-m0"], options="--vectors 2").out
+    assert shown.startswith("FAILED: 1 problem\ncortex-m3, cortex-m0: rival typo failed")
+    assert shown.count("typo failed on") == 1
+
+
 @pytest.mark.parametrize("board", ["cortex-m3", "host"])
 def test_a_constructor_that_faults_is_not_blamed_on_another_function(against, board):
     write(f_c=FIRST_CLASS, bad_cpp=f"struct B {{ B() {{ __builtin_trap(); }} }} b; void bad{SIGNATURE} {{}}")

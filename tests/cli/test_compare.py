@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from pathlib import Path
+from xml.etree import ElementTree
 
 import pytest
 
@@ -83,3 +84,18 @@ def test_another_kind_of_file_is_refused(cli):
     random_model([2, 2]).save("m.json")
     result = cli("compare m.json")
     assert (result.status, "m.json: it is not the JSON of a bench" in result.err) == (2, True)
+
+
+def test_a_name_that_is_not_printable_leaves_the_chart_whole(cli, runs):
+    save("a.json", runs[:1], 1, board="caf\udce9\x1b" + "W" * 300)
+    assert cli("compare a.json --report c.html").status == 0
+    (chart,) = re.findall(r'base64,([^"]+)', Path("c.html").read_text())
+    assert "caf\\udce9\\x1bWWWWWWWW…" in "".join(ElementTree.fromstring(base64.b64decode(chart)).itertext())
+
+
+def test_a_damaged_result_is_refused_with_the_place_of_the_damage(cli, runs):
+    save("huge.json", runs[:1], 1, clock_hz=10**400)
+    Path("cut.json").write_text(Path("huge.json").read_text()[:90])
+    for name, words in ("huge.json", "damaged at runs.0.clock_hz"), ("cut.json", "cut short"):
+        result = cli("compare", name)
+        assert (result.status, words in result.err) == (2, True)

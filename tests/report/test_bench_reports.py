@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from intnn.bench.results import Outcome, Verdict
+from intnn.bench.results import Outcome, RivalResult, Verdict
 from intnn.bench.run import BenchOptions, bench
 from intnn.errors import CheckError
 from intnn.report.bench import bench_page_blocks, checks_table
@@ -41,6 +41,14 @@ def test_cycles_and_instructions_never_share_a_chart(outcome):
         "Median modelled cycles of one call": (True, False),
         "Median instructions of one call": (False, True),
     }
+
+
+def test_among_several_models_a_rival_is_drawn_beside_the_call_that_takes_its_inputs(outcome):
+    run = outcome.runs[0]
+    rival = RivalResult("mine", "codes", "outputs", (), run.integer)
+    (chart,) = time_charts(replace(outcome, runs=(replace(run, model="a", rivals=(rival,)), replace(run, model="b"))))
+    svg = render(chart, "svg")
+    assert (b">a, network alone<" in svg, b">b, network alone<" in svg) == (True, False)
 
 
 def test_a_gate_on_640_outputs_is_one_line():

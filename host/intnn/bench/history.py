@@ -42,13 +42,14 @@ class Entry:
         figures = {"count": call.median, "network": run.integer.median, "flash": call.flash, "ram": call.ram}
         return (figures | {"accuracy": scores.accuracy, "rmse": scores.rmse})[name]
 
-    def comparable(self, name: FigureName) -> bool:
-        return self.reference is not None and not any(name in it.spoils for it in self.differences)
+    def stands_apart(self, name: FigureName) -> bool:
+        """Whether there is an earlier run, and this figure cannot be compared with its."""
+        return any(name in it.spoils for it in self.differences)
 
     def change(self, name: FigureName) -> float | None:
         """A share of the reference's figure. For accuracy, which is a share already, it is the difference."""
         new, old = self.figure(name), self.reference.figure(name) if self.reference else None
-        if not self.comparable(name) or new is None or old is None:
+        if self.stands_apart(name) or new is None or old is None:
             return None
         if name == "accuracy" or new == old:
             return new - old

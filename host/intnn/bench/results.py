@@ -243,9 +243,13 @@ class Outcome:
 
     @property
     def problems(self) -> list[str]:
+        """A check that fails in the same way on several boards, as a compile error does, is one problem."""
+        boards: dict[tuple[str, str], list[str]] = {}
+        for it in self.brief_verdicts:
+            if not it.passed:
+                boards.setdefault((self.prefix_for(it.model), f"{it.check} failed: {it.detail}"), []).append(it.board)
         problems = [f"{self.prefix_for(failure.model)}{failure}" for failure in self.failures]
-        failed = (verdict for verdict in self.brief_verdicts if not verdict.passed)
-        return problems + [f"{self.prefix_for(it.model)}{it.board}: {it.check} failed: {it.detail}" for it in failed]
+        return problems + [f"{prefix}{', '.join(names)}: {what}" for (prefix, what), names in boards.items()]
 
     def raise_if_failed(self) -> None:
         if problems := self.problems:

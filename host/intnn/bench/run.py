@@ -69,8 +69,10 @@ def bench_models(
     options, names, model_names = options or BenchOptions(), list(dict.fromkeys(boards)), [it.name for it in models]
     if options.target.port and len(names) > 1:
         raise InputError("--port belongs to one board, so bench one board at a time with it")
-    if not models or len(set(model_names)) < len(models):
-        raise InputError("a bench takes at least one model, and each needs a name of its own")
+    if not models:
+        raise InputError("a bench takes at least one model")
+    if twice := [name for name in model_names if model_names.count(name) > 1]:
+        raise InputError(f"the model {twice[0]} is given twice")
     options = replace(options, rivals=told_apart(options.rivals))
     for rival in options.rivals:
         if not any(_meets(rival, name) for name in model_names):

@@ -3,14 +3,17 @@
 import json
 from math import isclose
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict, ValidationError
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationError
 
 from intnn.bench.calls import Call
 from intnn.codegen.options import Readings
 from intnn.errors import InputError
 
 _MAX_FILE_BYTES = 64 * 2**20
+_POSSIBLE = Field(ge=0, lt=2**63)  # A damaged figure beyond this would overflow a float, or a chart's axis.
+_Count = Annotated[int, _POSSIBLE]
 
 
 class _SavedPart(BaseModel):
@@ -18,9 +21,9 @@ class _SavedPart(BaseModel):
 
 
 class SavedCost(_SavedPart):
-    median: float | None
-    flash: int | None
-    ram: int | None
+    median: Annotated[float, _POSSIBLE] | None
+    flash: _Count | None
+    ram: _Count | None
 
 
 class _SavedTarget(_SavedPart):
@@ -65,7 +68,7 @@ class SavedRun(_SavedPart):
     board: str
     compiler: str
     counter: str | None
-    clock_hz: int | None = None
+    clock_hz: _Count | None = None
     wait_states: int | None = None
     vectors: int
     mismatches: int = 0
@@ -109,5 +112,15 @@ class SavedResult(_SavedPart):
                 raise ValueError(f"it is larger than {_MAX_FILE_BYTES >> 20} MiB")
             return cls.model_validate(json.loads(content))
         except (OSError, ValueError, RecursionError) as error:
-            why = "it is not the JSON of a bench" if isinstance(error, ValidationError) else error
-            raise InputError(f"cannot use the {role} {path}: {why}") from error
+            raise InputError(f"cannot use the {role} {path}: {_reason(error)}") from error
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        if len(first["loc"]) < 2:
+            return "it is not the JSON of a bench"
+        return f"it is not the JSON of a bench, or is damaged at {'.'.join(map(str, first['loc']))}: {first['msg']}"
+    if isinstance(error, json.JSONDecodeError | UnicodeError):
+        return f"it is not JSON, or is cut short ({error})"
+    return (isinstance(error, OSError) and error.strerror) or str(error)

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from intnn.bench.calls import CALL_NAMES, WHOLE_CALL, Call
 from intnn.bench.results import Outcome, Run
+from intnn.codegen.options import Readings
 from intnn.report.blocks import Chart
 from intnn.report.figures import count_text
+from intnn.report.labels import chart_label
 from intnn.report.verdict import whole_call_name
 
 if TYPE_CHECKING:
@@ -49,13 +51,15 @@ def layer_chart(run: Run) -> Chart:
 
 
 def _bars(run: Run, several: bool) -> list[_TimeBar]:
-    """Among several models, each has just its whole call and its rivals."""
-    costs = [(run.model if several else f"intnn, {whole_call_name(run)}", run.call, _OURS)]
-    if not several:
-        if WHOLE_CALL[run.readings] != Call.INFER:
-            costs.append((f"intnn, {CALL_NAMES[Call.INFER]}", run.integer, _PART_OF_OURS))
-        if run.twin:
-            costs.append((f"{CALL_NAMES[Call.TWIN]}, {CALL_NAMES[Call.INFER]}", run.twin, _TWIN))
+    """Each rival has the call of intnn's that takes the same inputs beside it, since no other is a fair match."""
+    owner = run.model if several else "intnn"
+    costs = [(owner if several else f"{owner}, {whole_call_name(run)}", run.call, _OURS)]
+    also_from: list[Readings] = [rival.takes for rival in run.rivals if rival.cost]
+    also_from += [] if several else ["codes"]
+    others = {CALL_NAMES[WHOLE_CALL[it]]: run.cost_from(it) for it in also_from if it != run.readings}
+    costs += [(f"{owner}, {name}", cost, _PART_OF_OURS) for name, cost in others.items() if cost]
+    if run.twin and not several:
+        costs.append((f"{CALL_NAMES[Call.TWIN]}, {CALL_NAMES[Call.INFER]}", run.twin, _TWIN))
     costs += [(f"{rival.name}, from {rival.takes}", rival.cost, _RIVAL) for rival in run.rivals if rival.cost]
     return [_TimeBar(name, cost.median, colour) for name, cost, colour in costs if cost.median]
 
@@ -70,9 +74,9 @@ def _draw(figure: "Figure", boards: dict[str, list[_TimeBar]]) -> None:
         names, medians, colours = zip(*bars, strict=True)
         drawn = axes.barh(range(len(bars)), medians, 0.75, color=colours)
         axes.bar_label(drawn, [count_text(median) for median in medians], padding=3)
-        axes.set_yticks(range(len(bars)), names)
+        axes.set_yticks(range(len(bars)), [chart_label(name) for name in names])
         axes.set(xticks=[], xlim=(0, 1.15 * max(longest if shared else medians)), ylim=(len(bars) - 0.5, -0.5))
-        axes.set_title(board, loc="left", fontweight="bold", fontsize="medium")
+        axes.set_title(chart_label(board), loc="left", fontweight="bold", fontsize="medium")
         axes.spines["bottom"].set_visible(False)
     if not shared:
         panels[-1].set_xlabel("Each board has its own scale.", loc="left", color="dimgrey")

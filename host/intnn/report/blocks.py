@@ -22,6 +22,7 @@ class TextBlock:
     lines: Sequence[str]
     title: str = ""
     warning: bool = False
+    verbatim: bool = False  # A page keeps its spaces, which a compiler's messages need to point at a column.
 
 
 @dataclass(frozen=True)

@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Any, get_args
 from intnn.bench.history import Entry, FigureName, History, clock_text, date_of
 from intnn.report.blocks import Block, Chart, TableBlock, TextBlock
 from intnn.report.figures import count_text, score_text
+from intnn.report.labels import chart_label
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _NOT_COMPARABLE = "(*)"
 _DIGEST_SHOWN = 8
-_MOST_IN_A_LEGEND = 20
+_MOST_IN_A_LEGEND, _LETTERS_ACROSS_A_LEGEND = 20, 125
 _CHARTED: dict[FigureName, str] = {"count": "Whole call", "network": "Network alone"}
 
 
@@ -90,7 +91,7 @@ def _count(entry: Entry, name: FigureName) -> str:
 
 
 def _change(entry: Entry, name: FigureName) -> str:
-    if entry.reference and entry.figure(name) is not None and not entry.comparable(name):
+    if entry.figure(name) is not None and entry.stands_apart(name):
         return f" {_NOT_COMPARABLE}"
     if (change := entry.change(name)) is None:
         return ""
@@ -140,10 +141,18 @@ def _draw(figure: "Figure", lines: Mapping[str, Sequence[Entry]], counter: str) 
             joined = [(it.reference, it) for it in entries if it.reference and it.change(name) is not None]
             ends = [(end.number, end.figure(name)) if end else (None, None) for pair in joined for end in (*pair, None)]
             axes.plot([x for x, _ in ends], [y for _, y in ends], color=f"C{place}")
-            handles += axes.plot([it.number for it in entries], [it.figure(name) for it in entries], "o", c=f"C{place}")
-        axes.set(title=words, xlabel="result", ylabel=f"median {counter}")
+            for marker in "x", "o":
+                points = [it for it in entries if it.stands_apart(name) == (marker == "x")]
+                numbers, figures = [it.number for it in points], [it.figure(name) for it in points]
+                drawn = axes.plot(numbers, figures, marker, color=f"C{place}")
+            handles += drawn
+        crossed = any(it.stands_apart(name) for entries in lines.values() for it in entries)
+        xlabel = "result (x: not comparable with those before it)" if crossed else "result"
+        axes.set(title=words, xlabel=xlabel, ylabel=chart_label(f"median {counter}"))
         axes.set_ylim(0, 1.1 * axes.get_ylim()[1])
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
         axes.xaxis.set_major_formatter("#{x:.0f}")
     if len(lines) <= _MOST_IN_A_LEGEND:
-        figure.legend(handles, list(lines), loc="outside lower center", ncols=4, frameon=False)
+        labels = [chart_label(title) for title in lines]
+        columns = max(1, _LETTERS_ACROSS_A_LEGEND // max(len(label) + 10 for label in labels))
+        figure.legend(handles, labels, loc="outside lower center", ncols=columns, frameon=False)

@@ -6,11 +6,13 @@ from collections.abc import Iterable
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from intnn.report.blocks import Block, Chart
+from intnn.report.labels import printable
 from intnn.report.pictures import render
 
 
 def as_html(title: str, blocks: Iterable[Block]) -> str:
-    pages = Environment(loader=PackageLoader("intnn.report", "."), autoescape=True, undefined=StrictUndefined)
+    loader = PackageLoader("intnn.report", ".")
+    pages = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, finalize=printable)
     kinds = [(type(block).__name__, block) for block in blocks]
     return pages.get_template("page.html").render(title=title, blocks=kinds, data_url=_data_url)
 

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from intnn.bench.results import Failure, Outcome, Verdict
-from intnn.report.plain import printable
+from intnn.report.labels import printable
 
 
 def as_junit(outcome: Outcome) -> bytes:

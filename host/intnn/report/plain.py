@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from tabulate import tabulate
 
 from intnn.report.blocks import Banner, Block, TableBlock, TextBlock
+from intnn.report.labels import printable
 
 
 def as_text(blocks: Iterable[Block]) -> str:
@@ -45,11 +46,6 @@ def _grid(table: TableBlock, style: str, escape: Callable[[str], str]) -> str:
     alignments = ["left" if column < table.text_columns else "right" for column in range(len(table.header))]
     rows = [[escape(cell) for cell in row] for row in table.rows]
     return tabulate(rows, [escape(name) for name in table.header], style, colalign=alignments, disable_numparse=True)
-
-
-def printable(text: str) -> str:
-    """A label must not move the cursor, break a table's row or make XML invalid."""
-    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)
 
 
 def _markdown(text: str) -> str:

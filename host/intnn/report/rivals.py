@@ -25,10 +25,13 @@ def rival_blocks(runs: Sequence[Run], model: str = "intnn's") -> Iterator[Block]
     shown = len(header) - (not any(run.scores for run in runs))
     yield TableBlock(f"Your functions beside {model}", header[:shown], [row[:shown] for row in rows], text_columns=3)
     yield TextBlock([f"{run.board}: {it.name}: {note}" for run in runs for it in run.rivals for note in it.notes])
+    boards: dict[tuple[str, str], list[str]] = {}
     for run in runs:
         for rival in run.rivals:
             if rival.error:
-                yield TextBlock(rival.error.splitlines(), f"{rival.name} failed on {run.board}")
+                boards.setdefault((rival.name, rival.error), []).append(run.board)
+    for (name, error), names in boards.items():
+        yield TextBlock(error.splitlines(), f"{name} failed on {', '.join(names)}", verbatim=True)
 
 
 def headline_score(scores: Scores | None) -> str:

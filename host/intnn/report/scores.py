@@ -7,6 +7,7 @@ import numpy as np
 
 from intnn.model.scores import ClassScores, Scores, ValueScores
 from intnn.report.blocks import Block, Chart, TableBlock
+from intnn.report.labels import chart_label
 from intnn.schema import UNKNOWN
 
 if TYPE_CHECKING:
@@ -82,4 +83,4 @@ def _draw_residuals(figure: "Figure", scores: ValueScores) -> None:
         residuals = scores.residuals[rows, column]
         axes.axhline(0, color="grey", linewidth=0.8)
         axes.scatter(scores.wanted[rows, column] + residuals, residuals, s=10, alpha=0.6, linewidths=0)
-        axes.set(xlabel=f"predicted {scores.targets[column]}", ylabel="predicted less true")
+        axes.set(xlabel=f"predicted {chart_label(scores.targets[column])}", ylabel="predicted less true")
