@@ -1,4 +1,12 @@
-"""An input whose code follows a few straight pieces in place of one. See docs/arithmetic.md."""
+"""An input whose code follows a few straight pieces in place of one.
+
+    left = max(trunc(reading * 2**exponent) - start, 0);  height = base
+    for each piece:  taken = min(left, width);  height += (((taken << shift) >> 16) * slope) >> 9;  left -= taken
+    code = height >> (16 - bits)
+
+A height lies from 0 to 65,535. Portable C climbs the pieces as above. Assembly finds the piece by a binary search, in a
+table of twice the size.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property

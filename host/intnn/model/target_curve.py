@@ -1,7 +1,15 @@
-"""A target that spans decades: the network gives its logarithm, and straight pieces undo that. See docs/arithmetic.md.
+"""A target that spans decades: the network gives its logarithm, and straight pieces undo that.
 
 The logarithm is signed, and counted in octaves: sign(y) * log2(1 + abs(y) / knee). It is straight near zero, so it
-takes zeros and negative values too.
+takes zeros and negative values too. The raw output is expanded by the table P[i] = round(2**(14 + i/16)):
+
+    position = start + ((clamp(raw, low, high) - low) >> shift) * gain
+    octave = |position| >> 25;  i = |position| >> 21 & 15;  fraction = |position| >> 5 & 65535
+    power = ((P[i] << 16) + (P[i+1] - P[i]) * fraction) >> (30 - knee_bits - octave)
+    expanded = sign(position) * (power - 2**knee_bits)
+
+The network is trained on the exact inverse of those pieces. The clamp lies one to two octaves beyond the training rows,
+and never across zero.
 """
 
 import math

@@ -1,4 +1,19 @@
-"""A search from end to end, and which candidate wins. Held-out rows play no part in it."""
+"""A search from end to end, and which candidate wins. Held-out rows play no part in it.
+
+1. A fifth of the training rows is set aside for validation, cut in the same way as the hold-out.
+2. The first candidate is the model that `train` would make. The others are linear models and networks of 2 to 64
+   units, but at most twice as wide as that one. All are trained at quick effort, and learn from its teacher if it has
+   one. If it takes differences, candidates without them learn from the table.
+3. A few trials find the widest network that fits with one hidden layer, and then with two. The better depth is tried
+   with weights within 127 and, if the budget is tight, within 1. Curves go too, if the first does not fit with them.
+4. If 8 hidden units do not fit on all the columns, the columns are ranked, and networks are also tried on the most
+   that fit, and on three quarters and a half of those. A text column is kept or left out whole.
+5. The lowest validation loss wins. The loss is the squared error of the values or of the class probabilities, which
+   varies less by chance than a count of wrong rows. A winner must beat the first candidate by two standard errors, or
+   the best linear model by one if that does not fit.
+6. The winner is trained once more with the validation rows too, and is built and run. If it no longer fits, it is made
+   an eighth narrower. If that fails too, the one that was validated is saved.
+"""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

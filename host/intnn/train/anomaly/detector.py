@@ -1,4 +1,8 @@
-"""Choosing a mixture, and setting its threshold on rows that it has not seen."""
+"""Choosing a mixture, and setting its threshold on rows that it has not seen.
+
+The smallest mixture that makes the unseen folds about as likely as any is chosen. Only the inputs' ranges and steps
+come from all the folds.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
