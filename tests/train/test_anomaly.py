@@ -288,6 +288,7 @@ def test_what_cannot_be_done_is_said(cli):
         "train few.csv --task anomaly --false-alarms 0 -o x.json": "false alarms are above 0",
         "train few.csv --target rpm --unknown -o x.json": "--unknown guards a classifier",
         "train few.csv --false-alarms 2% -o x.json": "needs --task anomaly or --unknown",
+        "train few.csv --task anomaly --hidden 8 -o x.json": "--hidden and --weights have no effect",
         "search few.csv --task anomaly --max-flash 900 -o x.json": "chooses its own size",
     }.items():
         assert message in cli(command).err

@@ -61,7 +61,7 @@ class OverBudgetError(InputError):
         self.memory, self.needed, self.limit, self.subject = memory, needed, limit, subject
 
     def __str__(self) -> str:
-        advice = "fewer neurons or a smaller weight range" if self.memory == "flash" else "fewer inputs or neurons"
+        advice = "fewer inputs or neurons" + (", or a smaller weight range" if self.memory == "flash" else "")
         return (
             f"{self.subject} needs {self.needed:,} bytes of {self.memory} at its smallest, and has {self.limit:,}; "
             f"use {advice}"

@@ -54,6 +54,8 @@ def command(
     )
     if false_alarms and not (unknown or source.task == "anomaly"):
         raise InputError("--false-alarms needs --task anomaly or --unknown")
+    if source.task == "anomaly" and (hidden, weights) != ("auto", "7"):
+        say("warning: a detector chooses its own size, so --hidden and --weights have no effect")
     check_outputs([(output, MODEL), (report, PAGE)], [*source.paths, source.test])
     examples = load_examples(source, options.seed)
     say(*examples.notes)
