@@ -1,6 +1,9 @@
 """`bench` with several models, and what a result says of itself."""
 
 import hashlib
+import os
+import sys
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 from pathlib import Path
@@ -8,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from intnn.bench import sharing
+from intnn.bench.saved import SavedResult
 from tests.networks import random_model
 
 MODELS = {"a.json": random_model([5, 6, 3], classes=True, seed=3), "b.json": random_model([9, 4, 2])}
@@ -62,3 +66,13 @@ def test_gates_and_baselines_judge_each_model_by_its_name(cli, starts):
     MODELS["a.json"].save("new.json")
     unknown = cli(f"{bench} a.json new.json --baseline r.json")
     assert (unknown.status, "the baseline has no run of new.json" in unknown.err) == (2, True)
+
+
+def test_the_result_is_saved_though_nothing_reads_the_output(cli, starts, monkeypatch):
+    reading, writing = os.pipe()
+    os.close(reading)
+    with suppress(BrokenPipeError), os.fdopen(writing, "w", buffering=1) as pipe, monkeypatch.context() as patch:
+        patch.setattr("sys.stdout", pipe)
+        patch.setattr("sys.stderr", sys.stderr)  # The command line's library wraps it once the pipe has broken.
+        cli(f"bench a.json {QUICK} --board cortex-m3 --save saved.json")
+    assert len(SavedResult.load(Path("saved.json")).runs) == 1

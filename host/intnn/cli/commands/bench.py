@@ -98,16 +98,18 @@ def command(
     else:
         model = named[0].model
         tables, page = list(bench_blocks(model, outcome)), list(bench_page_blocks(model, outcome)) if report else []
-    if as_json:
-        print(json_text(outcome.as_json()))
-    elif outcome.runs:
-        print_blocks(tables)
-    if save and outcome.runs:
-        BENCH_RESULT.write(save, json_text(outcome.as_json()) + "\n")
-    if markdown:
-        BENCH_MARKDOWN.write(markdown, as_markdown(tables))
-    if junit:
-        BENCH_JUNIT.write(junit, as_junit(outcome))
-    if report:
-        write_page(report, f"Bench of {', '.join(path.name for path in model_files)}", page)
+    try:
+        if as_json:
+            print(json_text(outcome.as_json()))
+        elif outcome.runs:
+            print_blocks(tables)
+    finally:  # The files are written even if nothing reads the output, as behind `| head`.
+        if save and outcome.runs:
+            BENCH_RESULT.write(save, json_text(outcome.as_json()) + "\n")
+        if markdown:
+            BENCH_MARKDOWN.write(markdown, as_markdown(tables))
+        if junit:
+            BENCH_JUNIT.write(junit, as_junit(outcome))
+        if report:
+            write_page(report, f"Bench of {', '.join(path.name for path in model_files)}", page)
     outcome.raise_if_failed()
