@@ -1,4 +1,4 @@
-"""Writing files so that a failure never leaves half of one, or half of a set."""
+"""Reading small files, and writing files so that a failure never leaves half of one, or half of a set."""
 
 import os
 import secrets
@@ -6,9 +6,19 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from importlib.resources.abc import Traversable
 from pathlib import Path
 
 from intnn.errors import InputError
+
+
+def read_at_most(file: Traversable, most_bytes: int) -> bytes:
+    """Raises ValueError for a larger file, without reading the rest of it."""
+    with file.open("rb") as stream:
+        content = stream.read(most_bytes + 1)
+    if len(content) > most_bytes:
+        raise ValueError(f"it is over {most_bytes:,} bytes")
+    return content
 
 
 def write_atomically(path: str | os.PathLike[str], content: str | bytes) -> None:

@@ -12,8 +12,8 @@ from intnn.bench.calls import NAME
 from intnn.bench.firmware import Firmware, FirmwareOptions, build_firmware
 from intnn.bench.measure import measure
 from intnn.bench.results import Failure, RivalResult, Run, RunOrigin
-from intnn.bench.rival_measure import Match
-from intnn.bench.sharing import Tenant, run_tenants
+from intnn.bench.rival_measure import RivalBench
+from intnn.bench.sharing import QueuedProgram, run_programs
 from intnn.bench.stream_measure import measure_streams
 from intnn.bench.stream_workload import StreamWorkload
 from intnn.bench.workload import Workload
@@ -36,7 +36,7 @@ class PreparedModel:
     model: Model
     workload: Workload
     streams: StreamWorkload | None
-    matches: tuple[Match, ...]
+    rivals: tuple[RivalBench, ...]
 
     def run_on(self, device: Device, firmware: Firmware, progress: Progress) -> Run:
         flash, ram = _capacity(firmware.image.board)
@@ -48,18 +48,21 @@ class BoardBench:
     def __init__(self, board: Board, firmware: FirmwareOptions, target: Options, progress: Progress) -> None:
         self._board, self._firmware, self._target, self._progress = board, firmware, target, progress
         self._runs: dict[PreparedModel, Run] = {}
-        self._rivals: dict[Match, RivalResult] = {}
-        self._built: dict[PreparedModel | Match, Tenant | IntnnError] = {}
+        self._rivals: dict[RivalBench, RivalResult] = {}
+        self._built: dict[PreparedModel | RivalBench, QueuedProgram | IntnnError] = {}
 
     def run(self, models: Sequence[PreparedModel]) -> list[Run | Failure]:
         """Every model runs before any rival, since a rival may write anywhere in the RAM."""
         report = partial(self._progress, f"{self._board.name}: building")
         for place, prepared in enumerate(models):
             _run_abandonably(partial(self._build_model, prepared, place), partial(report, place, len(models)))
-        for match in [match for it in models if isinstance(self._built[it], Tenant) for match in it.matches]:
-            self._build_rival(match)
+        for prepared in models:
+            if isinstance(self._built[prepared], QueuedProgram):
+                for rival in prepared.rivals:
+                    self._build_rival(rival)
         report(len(models), len(models))
-        error = run_tenants([it for it in self._built.values() if isinstance(it, Tenant)], self._board, self._target)
+        queued = [it for it in self._built.values() if isinstance(it, QueuedProgram)]
+        error = run_programs(queued, self._board, self._target)
         results = [self._result(prepared) for prepared in models]
         reported = any(isinstance(result, Failure) and result.error is error for result in results)
         return [*results, Failure(self._board.name, error)] if error and not reported else results
@@ -74,35 +77,35 @@ class BoardBench:
         renaming = (f"{NAME}_", f"{NAME}{place + 1}_") if place else None
         try:
             firmware = build_firmware(prepared.model, self._board, self._firmware, renaming)
-            self._built[prepared] = Tenant(firmware.image.program, partial(run, firmware))
+            self._built[prepared] = QueuedProgram(firmware.image.program, partial(run, firmware))
         except IntnnError as error:
             self._built[prepared] = error
 
-    def _build_rival(self, match: Match) -> None:
+    def _build_rival(self, rival: RivalBench) -> None:
         def run(device: Device) -> None:
-            self._rivals[match] = match.measure(device, self._progress)
+            self._rivals[rival] = rival.measure(device, self._progress)
 
         try:
-            self._built[match] = Tenant(match.program(self._board), run)
+            self._built[rival] = QueuedProgram(rival.program(self._board), run)
         except IntnnError as error:
-            self._built[match] = error
+            self._built[rival] = error
 
     def _result(self, prepared: PreparedModel) -> Run | Failure:
         error, notes = self._ending(prepared)
         if error:
             return Failure(self._board.name, error, prepared.name)
         run = self._runs[prepared]
-        return replace(run, notes=(*run.notes, *notes), rivals=tuple(map(self._rival_result, prepared.matches)))
+        return replace(run, notes=(*run.notes, *notes), rivals=tuple(map(self._rival_result, prepared.rivals)))
 
-    def _rival_result(self, match: Match) -> RivalResult:
-        error, notes = self._ending(match)
+    def _rival_result(self, rival: RivalBench) -> RivalResult:
+        error, notes = self._ending(rival)
         if error:
-            return replace(match.unmeasured(self._board), error=str(error).removeprefix(f"{self._board.name}: "))
-        return replace(self._rivals[match], notes=(*self._rivals[match].notes, *notes))
+            return replace(rival.unmeasured(self._board), error=str(error).removeprefix(f"{self._board.name}: "))
+        return replace(self._rivals[rival], notes=(*self._rivals[rival].notes, *notes))
 
-    def _ending(self, key: PreparedModel | Match) -> tuple[IntnnError | None, list[str]]:
+    def _ending(self, key: PreparedModel | RivalBench) -> tuple[IntnnError | None, list[str]]:
         built = self._built[key]
-        return (built.error, built.notes) if isinstance(built, Tenant) else (built, [])
+        return (built.error, built.notes) if isinstance(built, QueuedProgram) else (built, [])
 
 
 def _run_abandonably(work: Callable[[], None], report: Callable[[], None]) -> None:

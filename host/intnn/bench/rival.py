@@ -13,6 +13,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from intnn.codegen.options import Readings
 from intnn.errors import InputError
+from intnn.files import read_at_most
 from intnn.image.foreign import SOURCE_SUFFIXES, ForeignCode
 
 if TYPE_CHECKING:
@@ -74,11 +75,7 @@ class Rival:
     @classmethod
     def _from_file(cls, path: Path) -> "Rival":
         try:
-            with path.open("rb") as stream:
-                content = stream.read(_MAX_FILE_BYTES + 1)
-            if len(content) > _MAX_FILE_BYTES:
-                raise ValueError(f"it is larger than {_MAX_FILE_BYTES:,} bytes")
-            file = _RivalFile.model_validate(tomllib.loads(content.decode("utf-8-sig")))
+            file = _RivalFile.model_validate(tomllib.loads(read_at_most(path, _MAX_FILE_BYTES).decode("utf-8-sig")))
         except ValidationError as error:
             raise InputError("; ".join(map(_problem, error.errors()))) from None
         except (OSError, ValueError, RecursionError) as error:

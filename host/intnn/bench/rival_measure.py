@@ -31,7 +31,7 @@ _MOST_CYCLES_PER_MULTIPLY_ADD = 400
 
 
 @dataclass(frozen=True, eq=False)
-class Match:
+class RivalBench:
     """One rival beside one model."""
 
     rival: Rival

@@ -17,7 +17,7 @@ from intnn.bench.gates import Gates
 from intnn.bench.on_board import BoardBench, PreparedModel
 from intnn.bench.results import Failure, Outcome, Run, Verdict
 from intnn.bench.rival import Rival, told_apart
-from intnn.bench.rival_measure import Match
+from intnn.bench.rival_measure import RivalBench
 from intnn.bench.stream_workload import RecordedData, stream_workloads
 from intnn.bench.workload import workload_for
 from intnn.codegen.options import readings_for
@@ -120,9 +120,11 @@ def _prepare(named: NamedModel, options: BenchOptions) -> PreparedModel:
     else:
         workload = workload_for(model, data, options.vectors, readings)
     recorded = streams if isinstance(data, RecordedData | None) else None
-    matches = tuple(Match(rival, model, workload, recorded) for rival in options.rivals if _meets(rival, named.name))
+    rivals = tuple(
+        RivalBench(rival, model, workload, recorded) for rival in options.rivals if _meets(rival, named.name)
+    )
     digest = hashlib.sha256(model.to_json().encode()).hexdigest()
-    return PreparedModel(named.name, digest, model, workload, streams, matches)
+    return PreparedModel(named.name, digest, model, workload, streams, rivals)
 
 
 def _on_boards(

@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel, ConfigDict, Field, ValidationErro
 from intnn.bench.calls import Call
 from intnn.codegen.options import Readings
 from intnn.errors import InputError
+from intnn.files import read_at_most
 
 _MAX_FILE_BYTES = 64 * 2**20
 _POSSIBLE = Field(ge=0, lt=2**63)  # A damaged figure beyond this would overflow a float, or a chart's axis.
@@ -106,11 +107,7 @@ class SavedResult(_SavedPart):
     @classmethod
     def load(cls, path: Path, role: str = "result") -> "SavedResult":
         try:
-            with path.open("rb") as stream:
-                content = stream.read(_MAX_FILE_BYTES + 1)
-            if len(content) > _MAX_FILE_BYTES:
-                raise ValueError(f"it is larger than {_MAX_FILE_BYTES >> 20} MiB")
-            return cls.model_validate(json.loads(content))
+            return cls.model_validate(json.loads(read_at_most(path, _MAX_FILE_BYTES)))
         except (OSError, ValueError, RecursionError) as error:
             raise InputError(f"cannot use the {role} {path}: {_reason(error)}") from error
 

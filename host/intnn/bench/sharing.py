@@ -15,7 +15,7 @@ from intnn.targets.start import start
 
 
 @dataclass(eq=False)
-class Tenant:
+class QueuedProgram:
     """A program that is known to fit the board alone, and what to do with it once it runs."""
 
     program: Program
@@ -25,89 +25,93 @@ class Tenant:
 
 
 @dataclass
-class _Visit:
+class _ImageQueue:
+    """An image, and those of its programs that have yet to run."""
+
     image: Image
-    waiting: deque[Tenant]
+    waiting: deque[QueuedProgram]
 
 
-def run_tenants(tenants: Sequence[Tenant], board: Board, options: Options) -> IntnnError | None:
-    """They run in order, so put those that are trusted first. Returns any error that is the board's and no tenant's."""
-    visits = deque(_packed(tenants, board))
-    while visits:
-        visit, started = visits.popleft(), False
-        programs = visit.image.programs
+def run_programs(entries: Sequence[QueuedProgram], board: Board, options: Options) -> IntnnError | None:
+    """They run in order, so put the trusted ones first. Returns any error that is the board's and no program's."""
+    queues = deque(_packed(entries, board))
+    while queues:
+        queue, started = queues.popleft(), False
+        programs = queue.image.programs
         try:
-            with start(visit.image, options) as device:
+            with start(queue.image, options) as device:
                 started = True
-                suspects = _measure_while_sound(visit, device)
+                to_retry = _measure_while_sound(queue, device)
         except IntnnError as error:
             if started or not any(program.objects for program in programs):
-                for tenant in (tenant for each in (visit, *visits) for tenant in each.waiting):
-                    tenant.error = error
+                for entry in (entry for each in (queue, *queues) for entry in each.waiting):
+                    entry.error = error
                 return error if started else None
-            visits.extendleft(reversed(list(_apart(visit, error))))
+            queues.extendleft(reversed(list(_apart(queue, error))))
             continue
-        if visit.waiting:
-            visits.appendleft(visit)
-        visits.extend(_visit([tenant], board) for tenant in suspects)
+        if queue.waiting:
+            queues.appendleft(queue)
+        queues.extend(_queue_of([entry], board) for entry in to_retry)
     return None
 
 
-def _measure_while_sound(visit: _Visit, device: Device) -> list[Tenant]:
-    """Stops when the device has to be started anew. Returns the tenant that saw it fail, if others may be to blame."""
-    while visit.waiting:
-        tenant = visit.waiting.popleft()
-        view, tenant.error = device.for_program(tenant.program), None
+def _measure_while_sound(queue: _ImageQueue, device: Device) -> list[QueuedProgram]:
+    """Stops when the device has to be started anew. Returns the program that saw it fail, if others may be to blame."""
+    while queue.waiting:
+        entry = queue.waiting.popleft()
+        view, entry.error = device.for_program(entry.program), None
         try:
-            tenant.measure(view)
+            entry.measure(view)
         except IntnnError as error:
-            tenant.error = error
+            entry.error = error
         if view.failure:
-            others = [program for program in visit.image.programs if program is not tenant.program]
-            crowded = isinstance(view.failure, StackOverflowError) and others
-            meddled = tenant.program.objects and any(it.objects not in ((), tenant.program.objects) for it in others)
-            return [tenant] if crowded or meddled else []
-        # Foreign code may have written anywhere in the RAM, and may keep state that the next tenant must not inherit.
-        if tenant.program.objects and visit.waiting and not device.reboot():
+            others = [program for program in queue.image.programs if program is not entry.program]
+            lacked_room = isinstance(view.failure, StackOverflowError) and others
+            # Its set-up call also ran the static constructors of any other foreign code in the image.
+            own = entry.program.objects
+            ran_other_code = own and any(it.objects not in ((), own) for it in others)
+            return [entry] if lacked_room or ran_other_code else []
+        # Foreign code may have written anywhere in the RAM, and may keep state that the next program must not inherit.
+        if entry.program.objects and queue.waiting and not device.reboot():
             break
     return []
 
 
-def _apart(visit: _Visit, error: IntnnError) -> Iterator[_Visit]:
+def _apart(queue: _ImageQueue, error: IntnnError) -> Iterator[_ImageQueue]:
     """An image with foreign code did not start, as when a constructor crashes on the PC. Each is then tried alone."""
-    if len(visit.image.programs) == 1:
-        visit.waiting[0].error = error
+    if len(queue.image.programs) == 1:
+        queue.waiting[0].error = error
         return
-    yield from _packed([tenant for tenant in visit.waiting if not tenant.program.objects], visit.image.board)
-    yield from (_visit([tenant], visit.image.board) for tenant in visit.waiting if tenant.program.objects)
+    yield from _packed([entry for entry in queue.waiting if not entry.program.objects], queue.image.board)
+    yield from (_queue_of([entry], queue.image.board) for entry in queue.waiting if entry.program.objects)
 
 
-def _packed(tenants: Sequence[Tenant], board: Board) -> list[_Visit]:
+def _packed(entries: Sequence[QueuedProgram], board: Board) -> list[_ImageQueue]:
     """Only the linker knows what fits. All are tried at once, and then each goes into the first image with room."""
-    if tenants and isinstance(together := _tried(tenants, board), _Visit):
+    if entries and isinstance(together := _tried(entries, board), _ImageQueue):
         return [together]
-    visits: list[_Visit] = []
-    for tenant in tenants:
+    queues: list[_ImageQueue] = []
+    for entry in entries:
         obstacle = None
-        for place, visit in enumerate(visits):
-            if isinstance(joined := _tried([*visit.waiting, tenant], board), _Visit):
-                visits[place] = joined
+        for place, queue in enumerate(queues):
+            if isinstance(joined := _tried([*queue.waiting, entry], board), _ImageQueue):
+                queues[place] = joined
                 break
             obstacle = obstacle or joined
         else:
-            visits.append(_visit([tenant], board))
+            queues.append(_queue_of([entry], board))
         if obstacle:
             why = "it would not link with the other code" if isinstance(obstacle, ToolError) else obstacle
-            tenant.notes.append(f"it ran in another image: in the first, {why}")
-    return visits
+            entry.notes.append(f"it ran in another image: in the first, {why}")
+    return queues
 
 
-def _tried(tenants: Sequence[Tenant], board: Board) -> _Visit | IntnnError:
+def _tried(entries: Sequence[QueuedProgram], board: Board) -> _ImageQueue | IntnnError:
     try:
-        return _visit(tenants, board)
+        return _queue_of(entries, board)
     except (DoesNotFit, NameClashError, ToolError) as error:
         return error
 
 
-def _visit(tenants: Sequence[Tenant], board: Board) -> _Visit:
-    return _Visit(build_shared_image([tenant.program for tenant in tenants], board), deque(tenants))
+def _queue_of(entries: Sequence[QueuedProgram], board: Board) -> _ImageQueue:
+    return _ImageQueue(build_shared_image([entry.program for entry in entries], board), deque(entries))

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from intnn.cores.chip import CHIPS, find_chip
 from intnn.errors import InputError
+from intnn.files import read_at_most
 
 Clocking = Literal["full", "reset"]
 
@@ -38,11 +39,7 @@ def built_in_table(name: str) -> dict[str, Any]:
 
 def read_table(file: Traversable) -> dict[str, Any]:
     try:
-        with file.open("rb") as stream:
-            content = stream.read(_MAX_FILE_BYTES + 1)
-        if len(content) > _MAX_FILE_BYTES:
-            raise ValueError(f"it is over {_MAX_FILE_BYTES:,} bytes")
-        return tomllib.loads(content.decode("utf-8-sig"))
+        return tomllib.loads(read_at_most(file, _MAX_FILE_BYTES).decode("utf-8-sig"))
     except OSError as error:
         raise InputError(f"cannot read {file}: {error.strerror}") from error
     except (ValueError, RecursionError) as error:
