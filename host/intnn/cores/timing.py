@@ -1,7 +1,20 @@
 """The cycles that a straight run of instructions takes, for both the planner and the emulator.
 
-The rules are a simplified form of the tables in ARM's Technical Reference Manuals; docs/boards.md lists what they
-leave out. Each family of pipelines has its rules here, and each core's file has its numbers.
+The rules are a simplified form of the tables in ARM's Technical Reference Manuals. Each family of pipelines has its
+rules here, and each core's file has its numbers. This is what they were compared with, and what they leave out:
+
+- M0: DDI 0432C, table 3.1. Barriers and special registers take 1 cycle.
+- M0+: DDI 0484C, table 3.1, without its branch and register-list rows. It is simplified as the M0 is.
+- M3: 100165, section 3.3. Division and long multiplies take a middle value, and a taken branch refills in 2 cycles of
+  the 1 to 3. There is no stall for an address that was just computed, a literal, an unaligned access or a table branch,
+  and no folded IT. A load that updates its base overlaps the next like any other. `pipeline_stalls` adds some of these.
+- M4: DDI 0439D, section 3.3 and table 7-1. It is simplified as the M3 is. The FPU never stalls when the next
+  instruction needs a result, and its loads and stores overlap as integer ones do.
+- ARM926: DDI 0222B, table 8.2, without its multiply rows. There is no extra cycle for a shifted offset, a load into PC
+  or an accumulator that was just loaded, and there are no cache misses.
+
+The Cortex-M33 has no rules. The only published counts that we found for whole routines are of one cipher on the RP2350,
+which would check neither the multiplies nor the FPU that networks use.
 """
 
 from collections.abc import Callable, Sequence
