@@ -72,6 +72,15 @@ def test_winograd_from_bytes_takes_a_byte_a_weight_and_little_more_time():
     assert from_bytes.cycles < 1.15 * stored.cycles
 
 
+def test_winograd_needs_no_memory_of_its_own_for_padding():
+    def scratch_bytes(side, padding):
+        graph = Graph((1, side, side, 8))
+        layer = last_layer(graph.model(graph.conv(graph.input, 8, (3, 3), padding=padding)))
+        return [kernel.scratch_bytes for kernel in variants(layer, "cortex-m4", "Winograd")]
+
+    assert scratch_bytes(8, "SAME") == scratch_bytes(10, "VALID") != []
+
+
 def test_winograd_s_inputs_always_fit_in_a_halfword():
     for coefficients, lifts in (
         (B, DOWN_ROWS.lifts(CODE_LIFT)),

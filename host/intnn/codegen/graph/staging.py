@@ -90,6 +90,7 @@ class PaddedStrips:
     rows: int  # The tallest strip has this many, with its padding.
     timing: Timing
     overreach: int = 0  # This many bytes may be read past the strip's end.
+    kept: bool = True  # Whether its memory is left as it is between strips, so that the padding is written only once.
 
     @property
     def copies(self) -> bool:
@@ -104,7 +105,7 @@ class PaddedStrips:
 
     @property
     def scratch_bytes(self) -> int:
-        """These are the first of the scratch memory, and must be left as they are between strips."""
+        """These are the first of the scratch memory."""
         return rounded_to_words(self.rows * self.pitch + self.overreach) if self.copies else 0
 
     @property
@@ -123,9 +124,8 @@ class PaddedStrips:
         source = ByteRuns(Pointer("input", strip.input_row * width * channels), width * channels)
         if not self.copies:
             return [], source.start
-        cleared = (
-            range(self.rows) if strip.first_row == 0 else range(strip.staged_rows - strip.below, strip.staged_rows)
-        )
+        intact = self.kept and strip.first_row > 0
+        cleared = range(strip.staged_rows - strip.below, strip.staged_rows) if intact else range(self.rows)
         word = self.padding % 256 * 0x01010101
         words = len(cleared) * self.pitch // 4 if self.window.padded else 0
         calls = fill(self.timing, Pointer("scratch", cleared.start * self.pitch), words, word)

@@ -62,16 +62,12 @@ class _Winograd:
 
     def kernel(self, rows: int) -> GraphKernel:
         layer, op, cut = self.task.layer, self.task.op, self._cut(rows)
-        padded = PaddedStrips(layer, op.window, op.input_zero_point, cut[0].staged_rows, self.timing)
+        padded = PaddedStrips(layer, op.window, op.input_zero_point, cut[0].staged_rows, self.timing, kept=False)
         units = {rows: self._units(rows) for rows in {strip.rows for strip in cut}}
-        cells = Pointer("scratch", padded.scratch_bytes)
-        spare = cells.moved(max(it.cell_bytes for it in units.values()))
+        cells, spare, points, scratch_bytes = self._scratch(list(units.values()), padded.scratch_bytes)
         inward = {rows: it.row_transform(padded.pitch, self.timing) for rows, it in units.items()}
         across = {rows: it.column_transform(self.timing) for rows, it in units.items() if self.both_axes}
-        points = spare.moved(max(it.spare_bytes for it in units.values()))
         blocks = {rows: self._blocks(it, cells, spare, points) for rows, it in units.items()}
-        widths = {min(op.outputs - first, TILE_CHANNELS) for first in range(0, op.outputs, TILE_CHANNELS)}
-        point_bytes = (TapTable(self._tiles(it, width)).expanded_bytes for it in units.values() for width in widths)
         passes: list[Pass] = []
         for strip in cut:
             calls, corner = padded.stage(strip)
@@ -83,9 +79,24 @@ class _Winograd:
         return GraphKernel(
             named_for(f"Winograd F({'4x4, 3x3' if self.both_axes else '4, 3'})", cut) + ", from bytes" * self.from_taps,
             passes,
-            scratch_bytes=points.offset + (max(point_bytes) if self.from_taps else 0),
+            scratch_bytes,
             lead=lead_of(layer, cut),
         )
+
+    def _scratch(self, units: list[Units], strip_bytes: int) -> tuple[Pointer, Pointer, Pointer, int]:
+        """Where the cells, the spare area and any transformed weights lie, and the bytes that all of them take.
+
+        Only the first transform reads the padded strip, so what that does not write lies over it.
+        """
+        cell_bytes, spare_bytes = max(it.cell_bytes for it in units), max(it.spare_bytes for it in units)
+        start, outputs = Pointer("scratch"), self.task.op.outputs
+        if self.both_axes:
+            spare = start.moved(max(cell_bytes, strip_bytes))
+            return start, spare, start, spare.offset + spare_bytes
+        widths = {min(outputs - first, TILE_CHANNELS) for first in range(0, outputs, TILE_CHANNELS)}
+        point_bytes = (TapTable(self._tiles(it, width)).expanded_bytes for it in units for width in widths)
+        cells = start.moved(max(spare_bytes + (max(point_bytes) if self.from_taps else 0), strip_bytes))
+        return cells, start, start.moved(spare_bytes), cells.offset + cell_bytes
 
     def _cut(self, rows: int) -> list[Strip]:
         """Every strip has whole units, so the last may go back over a few rows."""
