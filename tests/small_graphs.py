@@ -92,6 +92,7 @@ SMALL_GRAPHS = (
 )
 
 if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(parents=True, exist_ok=True)
     for make in SMALL_GRAPHS:
         graph, output = make()
         Path(sys.argv[1], f"{make.__name__}.tflite").write_bytes(graph.file(output))

@@ -129,6 +129,19 @@ def test_a_core_alone_leaves_room_in_the_smallest_chip_that_a_library_would_fit(
     assert estimate(model, replace(options, wait_states=None)).flash < 24 * 1024 < estimate(model, options).flash
 
 
+def test_a_chip_that_a_library_would_fill_to_the_brim_is_not_the_users():
+    target = CodeOptions(core=CORES["cortex-m0"], wait_states=None).target
+    roomy, brimming = (target.usual_flash(random_model((inputs, 100), 127)) for inputs in (280, 300))
+    assert roomy < 32 * 1024 < 40 * 1024 < brimming
+
+
+def test_a_block_that_divides_the_layer_keeps_its_code_in_a_small_cache():
+    model = random_model((26, 14, 2), 127, plain=True)
+    plan = estimate(model, CodeOptions(core=CORES["cortex-m4"], wait_states=None))
+    assert plan.layers[0].kernel.endswith("weights, looped blocks of 7")
+    assert plan.on_chips["stm32l4r5"] < 3 * (26 * 14 + 14 * 2)
+
+
 @pytest.mark.parametrize("chip", ["stm32l4r5", "rp2040"])
 def test_code_in_ram_does_not_wait(chip):
     model = random_model((64, 32, 10), 1, plain=True)

@@ -171,7 +171,7 @@ def _costed(task: LayerTask, kernel: Kernel, target: Target) -> KernelCandidate 
     entry, leave, stack = surround([code])
     surround_cycles = entry.cycles_without_waits + leave.cycles_without_waits if task.stage.first else 0
     surround_flash = entry.flash + leave.flash if task.stage.first else 0
-    waits = np.array(list(map(code.replay().waits, target.timings.values())))
+    waits = np.array(list(map(code.replay.waits, target.timings.values())))
     cold, kept = (code.cycles_without_waits + waits.T) * blocks + surround_cycles
     flash, code_bytes = code.flash * blocks + surround_flash, code.code_bytes * blocks + surround_flash
     ram = stack + (code_bytes if target.timing.code_in_ram else 0)

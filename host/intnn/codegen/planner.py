@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from statistics import fmean
 
@@ -40,6 +40,7 @@ class Planner:
         # Planning for size narrows the hidden codes, so its candidates cannot be mixed with the others.
         self._families = all_candidates(stages, target, ("size",) if goal == "size" else ("size", "speed"))
         self._in_full = cache(self._write_in_full)
+        self._ladder = cache(partial(ladder, layers=self._layers, target=target))
 
     def plan(self, room: Room) -> tuple[Plan, Function]:
         """If nothing fits, this gives the code that comes nearest, and leaves the caller to refuse it."""
@@ -87,7 +88,7 @@ class Planner:
             yield from islice(((mix, join(parts)) for mix in rungs if (parts := self._fragments(mix))), 1)
 
     def _ladders(self, families: _Families, other_bytes: int) -> list[list[Mix]]:
-        return [ladder(family, self._layers, self._target, other_bytes) for family in families]
+        return [self._ladder(tuple(family), other_bytes=other_bytes) for family in families]
 
     def _ever_leaner(self, ram: float) -> Iterator[_Families]:
         """The families without the candidates that pass the RAM by themselves, and then without the hungriest left."""

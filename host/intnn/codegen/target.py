@@ -14,6 +14,7 @@ from intnn.model.ops.op import Op
 
 _FIRMWARE_BYTES = 6 * 1024  # On a known board this much flash is left for other code, such as bench's runtime.
 _SMALLEST_FLASH = 32 * 1024  # Flash comes in powers of two, and few chips that run a network have less than this.
+_LEAST_FIRMWARE_BYTES = 1024  # Vectors, start-up code and one driver take this much, so a chip must have it to spare.
 _LIBRARY_BYTES = 2 * 1024  # The code of an int8 library, such as CMSIS-NN, takes about this much.
 _LIBRARY_BYTES_PER_OUTPUT = 4
 _STACK_SHARE = 0.5  # The code leaves the rest of the RAM to the firmware.
@@ -55,7 +56,7 @@ class Target:
         if self.flash_bytes is not None:
             return self.flash_bytes - _FIRMWARE_BYTES
         library = _LIBRARY_BYTES + sum(map(_library_bytes, (node.op for node in model.nodes)))
-        return (library + max(1 << library.bit_length(), _SMALLEST_FLASH)) // 2
+        return (library + max(1 << (library + _LEAST_FIRMWARE_BYTES).bit_length(), _SMALLEST_FLASH)) // 2
 
     def with_code_in_ram(self, in_ram: bool) -> "Target":
         return replace(self, timings={name: replace(item, code_in_ram=in_ram) for name, item in self.timings.items()})

@@ -53,6 +53,13 @@ def test_every_op_in_one_graph():
     run_within_plan(graph.model(output), "cortex-m4")
 
 
+def test_inspect_claims_no_bound_for_portable_c(cli):
+    graph = Graph((1, 4, 4, 6))
+    graph.model(graph.unary("TANH", graph.conv(graph.input, 9, groups=3))).save("m.json")
+    assert "The slowest path" in cli("inspect m.json --core cortex-m4").out
+    assert "The slowest path" not in cli("inspect m.json --core cortex-m0").out
+
+
 def test_the_plan_foretells_the_cycles_on_a_chip(network):
     code, result = run_within_plan(network, "stm32l4r5")
     assert code.plan.cycles == pytest.approx(np.median(result.counts), rel=0.1)

@@ -1,6 +1,7 @@
 """The entry and the exit that make fragments keep the ARM calling convention."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from intnn.codegen.assembly.blocks import ONCE
@@ -9,6 +10,7 @@ from intnn.codegen.assembly.fragment import Fragment
 from intnn.codegen.assembly.instruction_sets import new_fragment
 from intnn.codegen.assembly.operands import Register, RegisterList
 from intnn.codegen.assembly.registers import ALL, ARGUMENTS, CALLEE_SAVED_FLOATS, CALLER_SAVED, LOW, in_order
+from intnn.cores.timing import Timing
 
 _UPPER_FLOATS = RegisterList(f"d{number}" for number in range(8, 16))
 
@@ -20,9 +22,22 @@ class Surround(NamedTuple):
 
 
 def surround(fragments: Sequence[Fragment]) -> Surround:
-    entry, leave = new_fragment(fragments[0].timing), new_fragment(fragments[0].timing)
-    touched = set().union(*(fragment.registers.touched for fragment in fragments))
-    frame = max(fragment.frame_bytes for fragment in fragments)
+    found = _surround(
+        fragments[0].timing,
+        touched=frozenset().union(*(fragment.registers.touched for fragment in fragments)),
+        frame=max(fragment.frame_bytes for fragment in fragments),
+        saved_arguments=frozenset().union(*(fragment.saved_arguments for fragment in fragments)),
+        keep_r3="r3" in fragments[0].arguments,
+    )
+    return found._replace(stack=found.stack + max(fragment.pushed_bytes for fragment in fragments))
+
+
+@lru_cache(maxsize=1024)
+def _surround(
+    timing: Timing, touched: frozenset[Register], frame: int, saved_arguments: frozenset[int], keep_r3: bool
+) -> Surround:
+    """Many functions have the same entry and exit, which are then written and costed once."""
+    entry, leave = new_fragment(timing), new_fragment(timing)
     saved = in_order(touched.intersection(ALL).difference(CALLER_SAVED))
     # Thumb-1 pushes only low registers and lr, so the others pass through r4 and up.
     carried = [register for register in saved if register != "lr" and not entry.registers.is_general(register)]
@@ -37,8 +52,8 @@ def surround(fragments: Sequence[Fragment]) -> Surround:
         entry.push(carriers)
     if saves_floats:
         entry.emit("vpush", _UPPER_FLOATS)
-    _move_stack_pointer(entry, -frame, keep_r3="r3" in fragments[0].arguments)
-    for index in sorted(set().union(*(fragment.saved_arguments for fragment in fragments))):
+    _move_stack_pointer(entry, -frame, keep_r3)
+    for index in sorted(saved_arguments):
         entry.emit("str", ARGUMENTS[index], entry.slot(4 * index))
 
     _move_stack_pointer(leave, frame, keep_r3=False)
@@ -56,7 +71,7 @@ def surround(fragments: Sequence[Fragment]) -> Surround:
     saved_words = len(pushed) + len(carried) + 1 if saved else 0
     if saves_floats:
         saved_words += 2 * len(_UPPER_FLOATS)
-    return Surround(entry, leave, 4 * saved_words + frame + max(fragment.pushed_bytes for fragment in fragments))
+    return Surround(entry, leave, 4 * saved_words + frame)
 
 
 def _move_each(code: Fragment, targets: Sequence[Register], sources: Sequence[Register]) -> None:

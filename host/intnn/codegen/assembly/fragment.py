@@ -67,14 +67,16 @@ class Fragment(Steps):
     @property
     def cycles(self) -> float:
         """The expected cycles with warm caches, if it and the subroutines that it calls were the whole call."""
-        waits = warm_cycles(*self.replay().waits(self.timing), self.flash, self.code_bytes, self.timing)
+        waits = warm_cycles(*self.replay.waits(self.timing), self.flash, self.code_bytes, self.timing)
         return self.cycles_without_waits + float(waits)
 
     @property
     def cycles_without_waits(self) -> float:
         return cycles_without_waits(with_callees(self.blocks), self.timing)
 
+    @cached_property
     def replay(self) -> Replay:
+        """It remembers what it finds, so ask for it only once the code is complete."""
         return Replay(self.blocks, len(self.data))
 
     @property

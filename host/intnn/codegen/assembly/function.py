@@ -9,7 +9,7 @@ import numpy as np
 
 from intnn.codegen.assembly.blocks import PADDING_BYTES, BasicBlock, cycles_without_waits, flash_of
 from intnn.codegen.assembly.convention import surround
-from intnn.codegen.assembly.cost import Replay, warm_cycles
+from intnn.codegen.assembly.cost import warm_cycles
 from intnn.codegen.assembly.encoding import rounded_to_words
 from intnn.codegen.assembly.fragment import Fragment, Shared
 from intnn.codegen.assembly.gaps import saved_by_gaps
@@ -79,7 +79,7 @@ class Function:
         return self._waits(timing, other_bytes) + [fragment.cycles_without_waits for fragment in self.fragments]
 
     def _waits(self, timing: Timing, other_bytes: int) -> Reals:
-        cold, kept = np.transpose([replay.waits(timing) for replay in self._replays])
+        cold, kept = np.transpose([fragment.replay.waits(timing) for fragment in self.fragments])
         if not any(spaced := [bool(fragment.data_gaps) for fragment in self.fragments]):
             return warm_cycles(cold, kept, self.flash + other_bytes, self.code_bytes + other_bytes, timing)
         # The rest of the call lies just before the code, and the fragments' data follow it.
@@ -89,10 +89,6 @@ class Function:
     def worst_cycles_on(self, timing: Timing) -> int:
         most = most_cycles(self._placed, self.flash - self.code_bytes, timing)
         return max(most, self.without_fpu.worst_cycles_on(timing)) if self.without_fpu else most
-
-    @cached_property
-    def _replays(self) -> list[Replay]:
-        return [fragment.replay() for fragment in self.fragments]
 
     @cached_property
     def _placed(self) -> list[Placed]:

@@ -7,10 +7,13 @@ import numpy as np
 
 from intnn.codegen.assembly.encoding import rounded_to_words
 from intnn.codegen.assembly.function import Function
+from intnn.codegen.assembly.instruction import Instruction
 from intnn.codegen.assembly.operands import Label, Operand, Pooled
 from intnn.codegen.graph.kernel import GraphKernel, Invocation, Pass, Pointer, input_area
 from intnn.codegen.routine import Routine, Step
 from intnn.codegen.text import initializer
+
+_WITH_LABELS = (Label, Pooled)
 
 
 class CallLoop(NamedTuple):
@@ -43,10 +46,13 @@ def _code_of(function: Function) -> Hashable:
             return operand.value, labels.index(operand.label)
         return labels.index(operand) if isinstance(operand, Label) else operand
 
-    blocks = (
-        (block.aligned, *((it.mnemonic, *map(plain, it.operands)) for it in block.instructions))
-        for block in function.blocks
-    )
+    def outline(it: Instruction) -> Hashable:
+        """Only a last operand can name a label."""
+        if it.operands and isinstance(it.operands[-1], _WITH_LABELS):
+            return it.mnemonic, *map(plain, it.operands)
+        return it.mnemonic, it.operands
+
+    blocks = ((block.aligned, *map(outline, block.instructions)) for block in function.blocks)
     return *blocks, *function.tables.values()
 
 

@@ -151,10 +151,12 @@ def block_sizes(task: LayerTask, most: int, multiple: int = 1, count: int = 2) -
 
 def blockings(task: LayerTask, most: int, multiple: int = 1, count: int = 2) -> Iterator[tuple[int, bool]]:
     """Yields block sizes, each with whether to loop."""
-    for size in block_sizes(task, most, multiple, count):
-        yield size, False
-        if task.neurons >= 2 * size and not task.follower:
-            yield size, True
+    sizes = block_sizes(task, most, multiple, count)
+    yield from ((size, False) for size in sizes)
+    if not task.follower:
+        # The neurons that a loop leaves over need as much code again, so a block that leaves none is tried too.
+        dividing = [size for size in range(most, most // 2 - 1, -1) if task.neurons % size == 0 and size < task.neurons]
+        yield from ((size, True) for size in dict.fromkeys(sizes + dividing[:1]) if task.neurons >= 2 * size)
 
 
 def most_multiplied_sums(core: Core) -> int:

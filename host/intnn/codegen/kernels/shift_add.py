@@ -24,6 +24,7 @@ from intnn.model.arrays import Integers
 
 _FEWEST_TERMS_TO_SKIP = 4  # A branch past fewer costs more than it saves.
 _FEWEST_INPUTS_TO_POINT = 16
+_MOST_SHARED_WEIGHT, _MANY_WEIGHTS = 15, 500
 
 
 @dataclass(frozen=True)
@@ -93,7 +94,15 @@ def kernels(task: LayerTask, core: Core) -> Iterator[ShiftAdd]:
             ways += [(2, True, False), (3, True, False)]
         elif several_inputs and not core.few_registers:
             ways.append((2, False, False))  # Neighbouring loads overlap.
+        if core.simd and _has_many_large_weights(task):  # Only skipping zeros could then make up for lacking SMLAD.
+            ways = [(inputs, joint, skip) for inputs, joint, skip in ways if skip]
         for inputs, joint, skip in ways:
             accumulators = len(ALL) - inputs - pointers - 1  # One more register holds the product.
             for size in block_sizes(task, lanes * accumulators, lanes, count=3):
                 yield ShiftAdd(size, False, lanes, inputs, joint, skip)
+
+
+def _has_many_large_weights(task: LayerTask) -> bool:
+    """Few of them share a product, so each takes two instructions. Writing all those out only to cost them is slow."""
+    large = int((abs(task.weights) > _MOST_SHARED_WEIGHT).sum())
+    return large > max(task.weights.size // 2, _MANY_WEIGHTS)

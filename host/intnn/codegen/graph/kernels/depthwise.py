@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from math import ceil
 from typing import TypeVar
 
@@ -22,6 +23,7 @@ Item = TypeVar("Item")
 
 _TILES = (8, 6, 4, 2)
 _MOST_UNROLLED = 24
+_FINALISTS = 3  # Replaying code through the flash model is slow, so only this many shapes are costed with their waits.
 _SCRATCH_BYTES = (1600, 5000)  # Each call takes as many channels as fit in one of these, or else one group.
 _PLANE_PIXELS = (80, 300, 1000)  # Strips are tried with about this many input pixels.
 _MOST_TAPS = 400  # The code is written out for every tap.
@@ -55,10 +57,12 @@ class _Depthwise:
 
     def quickest_filters(self, strip: Strip) -> _LineFilters:
         """Of those that stay in a cache, if any does."""
+        written = cache(lambda filters: filters.fragment(2, self.timing))
 
-        def cost(shape: _LineFilters) -> tuple[int, float]:
-            code = shape.filters.fragment(2, self.timing)
-            return max(code.flash, CACHED_LOOP_BYTES), code.cycles + shape.filters.planes.plane_bytes
+        def cost(shape: _LineFilters, with_waits: bool) -> tuple[int, float]:
+            code = written(shape.filters)
+            cycles = code.cycles if with_waits else code.cycles_without_waits
+            return max(code.flash, CACHED_LOOP_BYTES), cycles + shape.filters.planes.plane_bytes
 
         shapes = []
         for axis in (1, 0):
@@ -69,7 +73,8 @@ class _Depthwise:
                 shapes += [
                     _LineFilters(axis, replace(plain, tile=tile, unrolled=it)) for it in sorted(passes) if it <= length
                 ]
-        return min(shapes, key=cost)
+        finalists = sorted(shapes, key=partial(cost, with_waits=False))[:_FINALISTS]
+        return min(finalists, key=partial(cost, with_waits=True))
 
     def kernel(self, cut: list[Strip], shape: _LineFilters, groups: int) -> GraphKernel:
         op, passes = self.task.op, list[Pass]()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from typing import get_args
 
@@ -11,6 +11,7 @@ from intnn.codegen.assembly.registers import UnsuitableError
 from intnn.codegen.graph.convolution import ConvolutionTask
 from intnn.codegen.graph.kernel import GraphKernel, Invocation, Pointer
 from intnn.codegen.graph.simd.cells import CellImage, step_weights
+from intnn.codegen.graph.simd.chunks import Chunks
 from intnn.codegen.graph.simd.scheme import TILE_CHANNELS, Scheme
 from intnn.codegen.graph.simd.tiles import TileLoop, Tiles, WeightsPlace, fitted_to_cache
 from intnn.codegen.graph.staging import PaddedStrips
@@ -38,6 +39,8 @@ class _Direct:
     scheme: Scheme
     form: Requantizer
     timing: Timing
+    # The ways to cut a layer mostly have the same chunks, and then the same tables.
+    tables: dict[tuple[Chunks, range], bytes] = field(default_factory=dict)
 
     def kernel(self, cut: list[Strip], place: WeightsPlace) -> GraphKernel:
         layer, op = self.task.layer, self.task.op
@@ -72,7 +75,6 @@ class _Direct:
         pitches = (width * op.outputs, op.outputs)
         pixels = [TileLoop(image.parts.size[axis], image.tile_step(axis), pitches[axis]) for axis in (0, 1)]
         offsets = image.parts.offsets(pitches)
-        weights, starts = step_weights(self.scheme, op.weights), op.folded_biases + self.form.offsets
 
         @cache
         def written(blocks: int, channels: int) -> tuple[Tiles, Function]:
@@ -83,15 +85,19 @@ class _Direct:
 
         def product(first: int, blocks: int, channels: int) -> tuple[Function, int, bytes]:
             tiles, function = written(blocks, channels)
-            owns = (slice(start, start + channels) for start in range(first, first + blocks * channels, channels))
-            return (
-                function,
-                first,
-                b"".join(tiles.block(weights[:, own], starts[own], self.form.words[own]) for own in owns),
-            )
+            return function, first, self._table(tiles, range(first, first + blocks * channels, channels))
 
         per_group = op.outputs // op.groups
         whole, rest = divmod(per_group, TILE_CHANNELS)
         for first in range(0, op.outputs, per_group):
             shares = ((first, whole, TILE_CHANNELS), (first + per_group - rest, 1, rest))
             yield [product(*share) for share in shares if all(share[1:])]
+
+    def _table(self, tiles: Tiles, firsts: range) -> bytes:
+        """It has a block for the channels from each of those on."""
+        if (key := (tiles.chunks, firsts)) not in self.tables:
+            op = self.task.op
+            weights, starts = step_weights(self.scheme, op.weights), op.folded_biases + self.form.offsets
+            owns = (slice(first, first + tiles.channels) for first in firsts)
+            self.tables[key] = b"".join(tiles.block(weights[:, it], starts[it], self.form.words[it]) for it in owns)
+        return self.tables[key]

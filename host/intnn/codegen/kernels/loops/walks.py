@@ -98,19 +98,33 @@ class InOrder(Walk):
             end = code.registers.take() if code.registers.spare > spare else None
             if end:
                 code.emit("ldr", end, self.end_slot)
+            # Each load after the first of a run saves a cycle, so two columns are loaded together if they can be.
+            # That uses up the low registers, and so is not done where the multiplies need spare ones.
+            paired = code.timing.overlaps_loads and self.unroll > 1 and not spare and code.registers.spare > len(words)
+            second = [code.registers.take(LOW) for _ in range(1 + len(words))] if paired else []
+            holders = [[factor, *words], second] if paired else [[factor, *words]]
             with code.repeated(chunk.inputs // self.step(chunk.inputs)):
-                for index in range(self.unroll):
-                    self.load(code, factor, source, size, index)
-                    column = load_column(code, chunk, words, index)
-                    first = next(column)
-                    self.after_loads(code, factor, index)
-                    yield factor, chain([first], column)
+                for start in range(0, self.unroll, len(holders)):
+                    yield from self._loaded_together(code, chunk, source, range(start, self.unroll), holders)
                 if not end:
                     code.emit("ldr", factor, self.end_slot)
                 pass_columns(code, chunk, self.unroll)
                 code.add_constant(source, self.unroll * size)
                 code.emit("cmp", source, end or factor)
-        code.registers.release(source, factor, *filter(None, [end]))
+        code.registers.release(source, factor, *second, *filter(None, [end]))
+
+    def _loaded_together(
+        self, code: Fragment, chunk: Chunk, source: Register, indexes: range, holders: Sequence[Sequence[Register]]
+    ) -> Iterator[Column]:
+        """Each holder has the registers for one column: its factor, and then its words."""
+        loaded = []
+        for index, (factor, *words) in zip(indexes, holders, strict=False):
+            self.load(code, factor, source, self.width * chunk.item_bytes, index)
+            column = load_column(code, chunk, words, index)
+            loaded.append((factor, chain([next(column)], column)))
+        for index, (factor, words_in_turn) in zip(indexes, loaded, strict=False):
+            self.after_loads(code, factor, index)
+            yield factor, words_in_turn
 
     def load(self, code: Fragment, factor: Register, source: Register, size: int, index: int) -> None:
         code.emit(LOADS[size], factor, Address(source, index * size))
@@ -276,8 +290,8 @@ def walks(task: LayerTask, core: Core) -> Iterator[Walk]:
     """Those that are worth trying. To go in order, SMLAD is quicker wherever its digits hold the weights and sums."""
     if not core.simd or task.max_weight > MAX_WEIGHT or task.top_code >= 2**12:
         in_order_walk = Shifting if task.signed_inputs else InOrder
-        yield in_order_walk(1)
         # An unroll that divides the inputs saves a call for the rest.
-        yield in_order_walk(next((count for count in (4, 5, 3, 6, 7) if task.source.length % count == 0), 4))
+        dividing = [count for count in (4, 5, 3, 6, 7, 8) if task.source.length % count == 0] or [4]
+        yield from map(in_order_walk, sorted({1, dividing[0], max(dividing)}))
     if task.after_relu:
         yield from map(NonZero, (1, 2, 4))
