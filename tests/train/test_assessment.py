@@ -51,3 +51,10 @@ def test_boosted_trees_are_a_baseline_and_the_shape_is_chosen(cli):
     report = cli("train t.csv -o m.json --json").json
     assert report["model"]["shape"] == [2, 1]
     assert report["held_out"]["rmse"] < report["baselines"]["boosted trees"]["rmse"] < 0.3
+
+
+def test_the_float_baseline_is_given_the_differences_that_the_model_takes(cli):
+    pd.DataFrame({"inlet": INLET, "outlet": INLET - DROP, "off": abs(DROP - 0.5)}).to_csv("t.csv", index=False)
+    report = cli("train t.csv -o m.json --hidden 6 --json").json
+    assert report["model"]["shape"] == [2, 2, 6, 1]
+    assert report["baselines"]["float network"]["rmse"] < report["baselines"]["linear model"]["rmse"] / 5

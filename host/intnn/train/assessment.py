@@ -1,6 +1,6 @@
 """How good a trained model is, beside a constant and the float models that a user could have had instead."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,9 +13,9 @@ from intnn.progress import Progress, no_progress
 from intnn.train import boosting, cautions
 from intnn.train.anomaly.calibration import AlarmCalibration
 from intnn.train.examples import SplitTable
+from intnn.train.float_network import float_network_outputs
 from intnn.train.linear import fit_linear
 from intnn.train.options import TrainingOptions
-from intnn.train.progressive.trainer import fit_floats
 from intnn.train.weighting import row_losses, row_weights
 
 _STANDARD_ERRORS = 1.645  # chance alone gives so large a gain one time in twenty
@@ -48,9 +48,8 @@ def assess(model: Model, table: SplitTable, options: TrainingOptions, progress: 
     if table.held_out:
         rows, outputs = table.held_out, model.outputs(table.held_out.inputs)
         held_out = score(rows, outputs)
-        if hidden := model.shape[1:-1]:
-            network = fit_floats(table.to_fit, replace(options, hidden=hidden), progress)
-            baselines["float network"] = score(rows, network.outputs(rows.inputs))
+        if (floats := float_network_outputs(model, table.to_fit, rows, options, progress)) is not None:
+            baselines["float network"] = score(rows, floats)
         baselines["linear model"] = score(rows, fit_linear(table.to_fit, options, progress).outputs(rows.inputs))
         if boosting.is_affordable(table.training, options):
             sample = f" (on {boosting.MOST_ROWS:,} rows)" if len(table.training) > boosting.MOST_ROWS else ""

@@ -3,7 +3,9 @@
 They take most of a second to import, which quick effort should not pay, so import this module only to use it.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from threading import Lock
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,10 +28,15 @@ _QUICK_BOOSTING = {
     "min_samples_leaf": 8,
     "max_features": 0.5,
 }
+# On a few hundred rows, the time goes by the number of leaves. These teach about as well. Fewer bins would not.
+_SMALL_BOOSTING = _QUICK_BOOSTING | {"max_iter": 30, "learning_rate": 0.25, "max_leaf_nodes": 8}
 _FOREST = {"n_estimators": 40, "max_features": 0.5}
 # OpenMP's threads spin, and so crawl on a busy computer. It is looked up only once, because a thread that looks for
 # libraries while another loads one can deadlock.
 _OPENMP = ThreadpoolController().select(user_api="openmp")
+# scikit-learn empties and restores the process's warning filters around each tree. Two threads that did so at once
+# could print false warnings, and leave the user's filters changed.
+_SCIKIT_LEARN = Lock()
 
 # This gives each row's probabilities or values.
 FittedTrees = Callable[[NDArray[np.float32]], Reals]
@@ -43,9 +50,9 @@ class TreeExamples(NamedTuple):
 
 
 def fit_boosting(examples: TreeExamples, seed: int, **settings: float) -> FittedTrees:
-    inputs, targets, _, sample_weights = examples
+    inputs, targets, output_count, sample_weights = examples
     kind = HistGradientBoostingClassifier if targets.ndim == 1 else HistGradientBoostingRegressor
-    with _OPENMP.limit(limits=1):
+    with _on_one_thread():
         # Early stopping would set rows aside, and fail on a class that has only one.
         fitted = [
             kind(random_state=seed, early_stopping=False, **settings).fit(inputs, column, sample_weights)
@@ -53,14 +60,20 @@ def fit_boosting(examples: TreeExamples, seed: int, **settings: float) -> Fitted
         ]
 
     def outputs(rows: NDArray[np.float32]) -> Reals:
-        with _OPENMP.limit(limits=1):
-            return np.column_stack([_outputs(each, rows, examples) for each in fitted])
+        with _on_one_thread():
+            if targets.ndim == 2:
+                return np.column_stack([each.predict(rows) for each in fitted])
+            return _for_every_class(fitted[0].predict_proba(rows), fitted[0].classes_, output_count)
 
     return outputs
 
 
 def fit_quick_boosting(examples: TreeExamples, seed: int) -> FittedTrees:
     return fit_boosting(examples, seed, **_QUICK_BOOSTING)
+
+
+def fit_small_boosting(examples: TreeExamples, seed: int) -> FittedTrees:
+    return fit_boosting(examples, seed, **_SMALL_BOOSTING)
 
 
 def fit_forest(examples: TreeExamples, seed: int) -> FittedTrees:
@@ -71,15 +84,30 @@ def fit_forest(examples: TreeExamples, seed: int) -> FittedTrees:
         # probabilities splits by the same measure.
         return fit_forest(examples._replace(targets=np.eye(output_count)[targets]), seed)
     kind = ExtraTreesClassifier if targets.ndim == 1 else ExtraTreesRegressor
-    fitted = kind(random_state=seed, **_FOREST).fit(
-        inputs, targets.ravel() if targets.shape[1:] == (1,) else targets, sample_weights
-    )
-    return lambda rows: _outputs(fitted, rows, examples)
+    with _on_one_thread():
+        fitted = kind(random_state=seed, **_FOREST).fit(
+            inputs, targets.ravel() if targets.shape[1:] == (1,) else targets, sample_weights
+        )
+
+    def outputs(rows: NDArray[np.float32]) -> Reals:
+        """Asked one by one, the trees leave the warning filters alone, so this needs no lock."""
+        if targets.ndim == 2:
+            total: Any = sum(tree.predict(rows, check_input=False).reshape(len(rows), -1) for tree in fitted)
+            return total / len(fitted)
+        total = sum(tree.predict_proba(rows, check_input=False) for tree in fitted)
+        return _for_every_class(total / len(fitted), fitted.classes_, output_count)
+
+    return outputs
 
 
-def _outputs(fitted: Any, rows: NDArray[np.float32], examples: TreeExamples) -> Reals:
-    if examples.targets.ndim == 2:
-        return fitted.predict(rows).reshape(len(rows), -1)
-    probabilities = np.zeros((len(rows), examples.output_count))
-    probabilities[:, fitted.classes_] = fitted.predict_proba(rows)[:, : len(fitted.classes_)]
+@contextmanager
+def _on_one_thread() -> Iterator[None]:
+    with _SCIKIT_LEARN, _OPENMP.limit(limits=1):
+        yield
+
+
+def _for_every_class(predicted: Reals, seen: NDArray[Any], class_count: int) -> Reals:
+    """A class that the trees never saw gets a probability of 0."""
+    probabilities = np.zeros((len(predicted), class_count))
+    probabilities[:, seen] = predicted[:, : len(seen)]
     return probabilities

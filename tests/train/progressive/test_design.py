@@ -142,3 +142,11 @@ def test_idle_inputs_get_no_curves_for_the_noise_that_the_teacher_learnt():
     rows = np.random.default_rng(0).uniform(-1, 1, (600, 4))
     [curves] = choose_design(dataset_of(rows, rows[:, 0] * rows[:, 1] > 0, 2), AUTO, no_progress).recodings
     assert list(curves.lines) == [0, 1]
+
+
+def test_idle_inputs_get_no_curves_on_few_rows_either():
+    random = np.random.default_rng(150)
+    rows = random.uniform(-1, 1, (150, 6))
+    inside = (rows[:, 0] > 0.2) & (abs(rows[:, 1]) < 0.6)
+    [curves] = choose_design(dataset_of(rows, inside, 2), AUTO, no_progress).recodings
+    assert list(curves.lines) == [0, 1]

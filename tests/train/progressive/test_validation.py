@@ -8,6 +8,7 @@ import pytest
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive.blocks import prepare
 from intnn.train.progressive.trainer import fit
+from intnn.train.threads import ThreadPool
 from tests.train.progressive.problems import accuracy, classes, readings, values
 
 
@@ -50,3 +51,18 @@ def test_groups_that_leave_nothing_to_validate_on_still_give_a_good_model(groups
     dataset = replace(classes(readings(150) + 2 * np.eye(3)[labels], labels), groups=groups)
     assert not prepare(dataset, TrainingOptions())[0].fold_count
     assert accuracy(fit(dataset, TrainingOptions()), dataset) > 0.95
+
+
+def test_a_problem_that_validation_solves_gets_no_search(monkeypatch):
+    steps = []
+    monkeypatch.setattr(ThreadPool, "report_steps", lambda _, count: steps.append(count))
+
+    def steps_for(gap):
+        labels = np.arange(600) % 2
+        dataset = classes(readings(600) + gap * labels[:, None], labels)
+        steps.clear()
+        return accuracy(fit(dataset, TrainingOptions((4,))), dataset), sum(steps)
+
+    (right, when_apart), (_, when_mixed) = steps_for(20), steps_for(0.5)
+    assert right == 1
+    assert when_apart < when_mixed / 3

@@ -38,6 +38,10 @@ _MOST_QUICK_STEPS_PER_ROW = 40  # This keeps quick effort faster than a plain fl
 _TUNING_DIVISOR, _RESTARTS_DIVISOR = 4, 6
 _MOST_RESTART_PAIRS = 8  # Beyond these, the steps are better spent on longer runs.
 
+LONG_RUN_RATE_FACTOR = 0.4  # In a long run, a full learning rate would kill many ReLUs.
+_MANY_ROWS, _LONG_RUN_STEPS = 15_000, 40_000
+_REFINEMENT_DIVISOR_AFTER_LONG_RUNS = 4  # The lower rate leaves it much less to gain.
+
 _FULL_RATE_INPUTS = 32  # Adam moves every weight equally far, so a wider neuron needs a lower learning rate.
 _NANOSECONDS_BETWEEN_REPORTS = 10**7  # A run reports its progress, and can be stopped, this often.
 
@@ -113,6 +117,21 @@ class TrainingPlan:
         """The plan for a float network, which has no rounding to refine. Those steps go to the restarts."""
         longer = self.restart_steps + self._refinement_steps // self.restarts
         return replace(self, refinement_rounds=0, restart_steps=longer)
+
+    def for_final_runs(self, shape: tuple[int, ...], data: TrainingData) -> "TrainingPlan":
+        """A regression's long runs on many rows end better at a lower learning rate. A classifier's do not."""
+        if len(shape) == 2 or data.classifies or data.rows <= _MANY_ROWS or self.restart_steps < _LONG_RUN_STEPS:
+            return self
+        return replace(
+            self,
+            learning_rate_factor=self.learning_rate_factor * LONG_RUN_RATE_FACTOR,
+            refinement_rounds=self.refinement_rounds // _REFINEMENT_DIVISOR_AFTER_LONG_RUNS,
+        )
+
+    def without_search(self, most_steps: int) -> "TrainingPlan":
+        """The plan for when a validation run has left little to gain: one pair of runs, of at most these steps."""
+        steps = min(self.restart_steps, max(most_steps, SHORTEST_RESTART.steps))
+        return replace(self, restarts=PARALLEL_RUNS, restart_steps=steps, refinement_rounds=0)
 
     @property
     def steps(self) -> int:

@@ -58,11 +58,13 @@ def fit_designed(dataset: Dataset, design: NetworkDesign, options: TrainingOptio
 
 def _fit_student(dataset: Dataset, transfer: TrainingData, options: TrainingOptions, progress: Progress) -> Model:
     blank = TrainableNetwork.blank_for(dataset, options)
-    plan = DesignEffort.of(dataset, options.effort).student_plan(blank.shape, len(dataset))
+    effort = DesignEffort.of(dataset, options.effort)
+    plan = effort.student_plan(blank.shape, len(dataset))
     with _runs([transfer], plan, options, progress, "Training") as [run]:
         run = as_student(run, blank.shape)
         [validated] = cross_validate([run], trial_fit(blank, options, transfer.classifies), fold_seeds(run))
-        network = _final_network(validated, choose_bits, blank, options)
+        plan = effort.after_trial(run.plan, validated.error, transfer.noise, options.max_weight)
+        network = _final_network(validated.with_plan(plan), choose_bits, blank, options)
     return deploy(network, transfer, dataset.schema, options.activations)
 
 
@@ -71,6 +73,7 @@ def _fit_shape(dataset: Dataset, options: TrainingOptions, progress: Progress) -
     plan = TrainingPlan.of(blank.shape, versions[0], options.effort)
     with _runs(versions, plan, options, progress, "Training") as runs:
         tuned = tune(runs, trial_fit(blank, options, versions[0].classifies), blank)
+        tuned = tuned.with_plan(plan.for_final_runs(blank.shape, versions[0]))
         network = _final_network(tuned, choose_bits, blank, options)
     return deploy(network, tuned.run.data, dataset.schema, options.activations)
 
@@ -86,7 +89,7 @@ def fit_floats(dataset: Dataset, options: TrainingOptions, progress: Progress = 
         return run.fit_floats(blank, steps)
 
     with _runs(versions, plan, options, progress, task) as runs:
-        run = tune(runs, float_fit, blank).run
+        run = tune(runs, float_fit, blank).final_run
         return conversion.to_float_network(best_restart(run, float_fit).network, run.data)
 
 
@@ -143,4 +146,4 @@ def _final_network(
 ) -> TrainableNetwork:
     """Chooses the activation bits, if they are still open, and trains on all the rows."""
     is_open = options.activation_bits is None and tuned.folds and has_room_for_12_bits(start, options)
-    return best_refined(tuned.run, integer_fit(start, options, bits_for(tuned) if is_open else 8))
+    return best_refined(tuned.final_run, integer_fit(start, options, bits_for(tuned) if is_open else 8))

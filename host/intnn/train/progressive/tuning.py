@@ -20,7 +20,7 @@ from intnn.train.progressive.validation import (
 Norm = Literal["l1", "l2"]
 
 # A penalty's strength is 10**power / rows, since more rows need less of it. These powers are tried first.
-_POWERS: dict[Norm, tuple[float, ...]] = {"l2": (-1.5, -0.5, 0.5, 1.5), "l1": (-0.5, 0.5)}
+_WEAK_L2_POWERS, _STRONG_L2_POWERS, _L1_POWERS = (-1.5, -0.5), (0.5, 1.5), (-0.5, 0.5)
 # The powers this far to each side of the best are tried next.
 _FINE_STEPS: dict[Norm, float] = {"l2": 0.5, "l1": 0.25}
 _DEFAULT_L2_POWER = -0.5  # This serves until the penalty is chosen, and where nothing can be validated.
@@ -69,7 +69,10 @@ def choose_penalty(run: TrainingRun, fit: Fit) -> ValidatedRun:
     def best_power(tried: dict[float, ValidatedRun]) -> float:
         return min(tried, key=lambda power: tried[power].error)
 
-    by_norm = {norm: validate(norm, powers) for norm, powers in _POWERS.items()}
+    weak = validate("l2", _WEAK_L2_POWERS)
+    if solved := [power for power in weak if weak[power].is_solved]:
+        return weak[max(solved)]
+    by_norm = {"l2": weak | validate("l2", _STRONG_L2_POWERS), "l1": validate("l1", _L1_POWERS)}
     best_errors = {norm: tried[best_power(tried)].errors.squared for norm, tried in by_norm.items()}
     norm: Norm = "l1" if measurably_less(best_errors["l1"], best_errors["l2"]) else "l2"
     tried, step = by_norm[norm], _FINE_STEPS[norm]
@@ -93,7 +96,7 @@ def choose_added_rows(plain: ValidatedRun, fit: Fit, blank: TrainableNetwork) ->
     A problem that wants the L1 penalty has sharp, sparse rules, which a labeller's smooth outputs would blur.
     """
     run = plain.run
-    if run.penalty.l1 or not plain.folds or not run.plan.labeller_steps:
+    if run.penalty.l1 or not plain.folds or plain.is_solved or not run.plan.labeller_steps:
         return plain
 
     def fit_enlarged(on_fold: TrainingRun, steps: int) -> TrainableNetwork:

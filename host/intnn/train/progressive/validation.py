@@ -10,12 +10,15 @@ import numpy as np
 
 from intnn.train.progressive.blocks import BlockNumbers, Floats
 from intnn.train.progressive.network import TrainableNetwork
+from intnn.train.progressive.plan import TrainingPlan
 from intnn.train.progressive.run import BlockErrors, TrainingRun
 
 # A gain smaller than these is not worth a costlier or riskier choice.
 _WORTHWHILE_ACCURACY = 0.01
 _WORTHWHILE_SHARE_OF_ERROR = 0.1
 _STANDARD_ERRORS = 2  # A gain this far above 0 is seldom chance.
+NEGLIGIBLE_ERROR = 5e-7  # As a share of the targets' variance, this is about what 12-bit codes lose anyway.
+_NEGLIGIBLE_BRIER_SCORE = 0.02  # This is for a whole table. One row that is only 90% sure of its class has as much.
 
 # This trains a network with a run's rows and hyperparameters, in the given number of steps.
 Fit = Callable[[TrainingRun, int], TrainableNetwork]
@@ -44,9 +47,25 @@ class ValidatedRun:
         return float(np.fmin(self.errors.squared.mean(), np.inf))
 
     @property
+    def is_solved(self) -> bool:
+        """Whether the error is already so low that no better choice, and no longer search, could show."""
+        data = self.run.data
+        negligible = _NEGLIGIBLE_BRIER_SCORE / data.rows if data.classifies else NEGLIGIBLE_ERROR
+        return bool(self.folds) and self.error < negligible
+
+    @property
+    def final_run(self) -> TrainingRun:
+        """The run that makes the model. For a solved problem it need be little longer than those that solved it."""
+        plan = self.run.plan
+        return replace(self.run, plan=plan.without_search(2 * plan.validation_steps)) if self.is_solved else self.run
+
+    @property
     def fold_errors(self) -> Floats:
         """The mean squared error of each fold."""
         return np.array([fold.run.errors(fold.network, fold.left_out).squared.mean() for fold in self.folds])
+
+    def with_plan(self, plan: TrainingPlan) -> "ValidatedRun":
+        return replace(self, run=replace(self.run, plan=plan))
 
     def errors_of(self, networks: Sequence[TrainableNetwork]) -> BlockErrors:
         """The errors of one network for each fold, on the blocks that the fold left out."""

@@ -137,11 +137,19 @@ class _Designer:
 
     def improve_with_copies(self, design: ModelDesign, usual: Menu) -> ModelDesign:
         """Chooses the augmentation, and then the blocks again."""
+        if not self._could_repay_a_choice(design):
+            return design
         design = self._improve_augmentation(design)
         if not design.augmentation:
             return design
         self.use(design.augmentation, frozenset(self.front_end.blocks))
         return min(map(self.improve_blocks, (design, replace(design, blocks=design.blocks | usual))), key=self.score)
+
+    def _could_repay_a_choice(self, design: ModelDesign) -> bool:
+        """Whether losing all of its loss would outweigh the charge for one more choice."""
+        judgement = self.tried[design].judgement
+        assert judgement
+        return math.log1p(judgement.loss / _NEGLIGIBLE_LOSS[self._rows.schema.task]) > _CHARGE_PER_CHOICE
 
     def _improve_augmentation(self, design: ModelDesign) -> ModelDesign:
         """Tries each alteration on top of those that have gained. The first, a shift, lies under all the others."""

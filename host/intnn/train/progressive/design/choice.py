@@ -83,9 +83,13 @@ def choose_design(dataset: Dataset, options: TrainingOptions, progress: Progress
     return design.after(logarithms) if logarithms.knees else design
 
 
+def design_sample(dataset: Dataset, seed: int) -> Dataset:
+    """The rows that the design is chosen on."""
+    return sample_of(dataset, _SAMPLE_ROWS, seed) if len(dataset) > _MOST_ROWS else dataset
+
+
 def _design_for_inputs(dataset: Dataset, options: TrainingOptions, progress: Progress) -> NetworkDesign:
-    if (rows := len(dataset)) > _MOST_ROWS:
-        dataset = sample_of(dataset, _SAMPLE_ROWS, options.seed)
+    rows, dataset = len(dataset), design_sample(dataset, options.seed)
     if not _can_recode(dataset, options):
         options = replace(options, curves=False, differences=False)
     differences = Differences.found_in(dataset, options.max_weight) if options.differences else Differences({})

@@ -19,7 +19,8 @@ _MOVES_OF_KNOTS, _MOST_NOISE_FOR_MOVES = 2, 0.003
 _RATE_SHARE = 1  # There is no noise to follow, so they move as fast as the weights.
 _PRICE_OF_A_PIECE = 0.001  # A piece must remove this share of the squared error.
 _ROWS_BY_CHANCE = 2 * PIECES  # By Akaike's criterion, a curve must remove the error of this many real rows to be real.
-_IDLE_SHARE = 0.15  # An input that moves the outputs by less than this share of the squared error may be idle.
+# An input may be idle if its whole effect is under this share of the error, or the error of this many real rows.
+_IDLE_SHARE, _IDLE_ROWS = 0.15, 2 * _ROWS_BY_CHANCE
 _LEAST_PRICE = 1e-9  # However exact the network is, its codes would hide a smaller gain.
 _NUDGE = 0.1  # Moving a standardised input by this much shows how strongly the outputs follow it.
 _NUDGED_BLOCKS = 128
@@ -45,11 +46,8 @@ def _pruned(
     positioned = run.data
     curved, heights, lines = run.on(curves.read(positioned)), curves.heights.astype(np.float64), {}
     error = float(curved.errors(network, curved.blocks).squared.mean())
-    bars = CurveBars(
-        price=max(_PRICE_OF_A_PIECE * error, _LEAST_PRICE),
-        by_chance=_ROWS_BY_CHANCE * error / real_rows,
-        idle=_IDLE_SHARE * error,
-    )
+    price, by_chance = max(_PRICE_OF_A_PIECE * error, _LEAST_PRICE), _ROWS_BY_CHANCE * error / real_rows
+    bars = CurveBars(price, by_chance, idle=max(_IDLE_SHARE, _IDLE_ROWS / real_rows) * error)
     for index, readings in enumerate(knots.readings):
         weights, nearest_knots = np.zeros(len(readings)), np.rint(positioned.blocks[:, index]).astype(np.intp)
         np.add.at(weights, nearest_knots, _sensitivities(network, curved, index))

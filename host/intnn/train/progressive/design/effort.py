@@ -25,6 +25,10 @@ _MOST_TRANSFER_VALUES = 8_000_000  # This bounds the memory for a wide table.
 _STUDENT_SHARE = 0.3  # A student of a transfer set gains nothing from more of the steps than this.
 _STUDENT_RESTART_SHARE = 0.7  # It gains more from two long runs than from refinement, which gets the rest.
 _LEAST_STUDENT_TRIAL = 2_500  # Its learning rate is low, so a shorter run may stop far from the answer.
+# A student's error is its teacher's, plus its distance from the teacher. Within the first of these multiples of the
+# teacher's error, refinement gains under 1%. Within the second, so do long runs.
+_NEAR_TEACHER, _AT_TEACHER = 1.5, 1.05
+_LEAST_FINE_RANGE = 7  # Coarser weights than these gain from refinement however near the student is.
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class DesignEffort:
     copies: int  # The transfer set has this many rows for each real one, up to `most_transfer_rows`.
     most_transfer_rows: int
     student_share: float = _STUDENT_SHARE  # The chosen student gets this share of the steps of a given shape.
+    small_trees: bool = False  # If set, the teacher's boosted trees are fewer and smaller.
 
     @staticmethod
     def of(dataset: Dataset, effort: Effort) -> "DesignEffort":
@@ -74,6 +79,13 @@ class DesignEffort:
             refinement_rounds=max((steps - restart_steps) // REFINEMENT_STEPS, 0),
         ).for_shape(shape)
 
+    def after_trial(self, plan: TrainingPlan, error: float, teacher_error: float, max_weight: int) -> TrainingPlan:
+        """The student's plan, without the steps that the error of its trial shows to be needless."""
+        if self.name == "thorough" or max_weight < _LEAST_FINE_RANGE or error > _NEAR_TEACHER * teacher_error:
+            return plan
+        is_at_teacher = error <= _AT_TEACHER * teacher_error
+        return plan.without_search(plan.restart_steps // 3 if is_at_teacher else plan.restart_steps)
+
 
 _EFFORTS = {
     "quick": DesignEffort("quick", 300, RunLength(300, 20), RunLength(900, 60), 10, 12_000),
@@ -82,7 +94,9 @@ _EFFORTS = {
 }
 # A few hundred rows should train in about a second even if they are wide, so those get less than the normal effort.
 _FEW_ROWS, _MOST_CELLS_TIMES_OUTPUTS = 1_000, 12_000
-_HURRIED = DesignEffort("normal", 240, RunLength(700, 100), RunLength(1_200, 150), 20, 20_000, _STUDENT_SHARE / 2)
+_HURRIED = DesignEffort(
+    "normal", 240, RunLength(700, 100), RunLength(1_200, 150), 20, 20_000, _STUDENT_SHARE / 2, small_trees=True
+)
 
 
 def sample_of(dataset: Dataset, rows: int, seed: int) -> Dataset:

@@ -16,6 +16,7 @@ from intnn.data.dataset import Dataset
 from intnn.data.time_order import in_time_order
 from intnn.train.options import TrainingOptions
 from intnn.train.progressive.blocks import FOLDS, BlockNumbers, Floats
+from intnn.train.progressive.design.effort import DesignEffort
 from intnn.train.progressive.design.learners import Learner, NetworkLearner, RowForms
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import TrainingRun
@@ -66,7 +67,9 @@ def choose_ensemble(
     if curves and len(dataset) >= _LEAST_ROWS_FOR_TREES:
         from intnn.train.progressive.design.tree_learners import tree_learners
 
-        learners[:0] = tree_learners(dataset)
+        # Only one thread at a time can grow trees, so networks go between them to keep the other threads busy.
+        trees = tree_learners(dataset, DesignEffort.of(dataset, options.effort))
+        learners = [*trees[:1], *networks, *trees[1:], *linear]
     misses = _cross_validate(learners, rows, run, folds)
     if curves:
         best = min(networks, key=lambda network: _error(misses[network]))
@@ -102,7 +105,6 @@ def _cross_validate(
             misses.append((predict(rows.only(blocks)) - targets) * np.sqrt(sample_weights)[:, None])
         return misses
 
-    # Trees hold Python's lock and networks do not, so this order, which mixes them, keeps the threads busy.
     results = run.threads.map(validate, product(range(len(folds)), learners))
     return {
         learner: list(map(np.concatenate, zip(*results[index :: len(learners)], strict=False)))

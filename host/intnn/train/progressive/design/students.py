@@ -20,12 +20,12 @@ from intnn.train.progressive.design.curves import Curves
 from intnn.train.progressive.design.transfer import SCORED_BLOCKS, TransferSet, as_student
 from intnn.train.progressive.network import TrainableNetwork
 from intnn.train.progressive.run import TrainingRun
+from intnn.train.progressive.validation import NEGLIGIBLE_ERROR
 
 # A costlier network must remove this share of the squared error, and as much as this many of the real rows hold.
 # On n rows, two models whose squared errors differ by the share 4 / n are about one standard error apart.
 _SHARE_OF_ERROR, _ROWS_OF_ERROR = 0.01, 8
 _THOROUGH_SHARE_OF_MARGIN = 1 / 3  # Whoever asks for thorough effort wants the last of the accuracy.
-_NEGLIGIBLE_ERROR = 5e-7  # As a share of the targets' variance, this is about what 12-bit codes lose anyway.
 _WEIGHTS_PER_CURVE = 16  # A curve takes the chip as long as this many weights do.
 # A network with more weights than this is large: it takes longer than a small random forest. It must do far better.
 _USUAL_WEIGHTS, _USUAL_WEIGHTS_PER_INPUT = 1_000, 24
@@ -104,6 +104,6 @@ class StudentTrials:
         data, is_large = self.run.data, student.is_large and not other.is_large
         share = max(_LARGE_SHARE_OF_ERROR if is_large else _SHARE_OF_ERROR, _ROWS_OF_ERROR / data.rows)
         # One more row in real doubt would add about 1 / rows to the Brier score.
-        least = (_LARGE_BRIER_SCORE if is_large else 1 / data.rows) if data.classifies else _NEGLIGIBLE_ERROR
+        least = (_LARGE_BRIER_SCORE if is_large else 1 / data.rows) if data.classifies else NEGLIGIBLE_ERROR
         leniency = _THOROUGH_SHARE_OF_MARGIN if self.options.effort == "thorough" and not is_large else 1
         return other.error - student.error > leniency * max(share * student.error, least)

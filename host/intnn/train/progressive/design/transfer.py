@@ -13,6 +13,7 @@ from intnn.train.progressive.design.curves import Curves
 from intnn.train.progressive.design.learners import CurvedRows, RowForms
 from intnn.train.progressive.design.teacher import Teacher
 from intnn.train.progressive.knots import Knots
+from intnn.train.progressive.plan import LONG_RUN_RATE_FACTOR
 from intnn.train.progressive.run import Penalty, TrainingRun
 from intnn.train.standard import Standard
 
@@ -29,7 +30,6 @@ _MOST_COPIES_IN_DOUBT, _SURE_BRIER_SCORE = 3, 0.015
 SCORED_BLOCKS = 512  # These 16,384 rows are enough to compare students by.
 _PENALTY = Penalty(l2=3e-6, l1=2e-6)  # Nothing can overfit, so it only clears away idle weights, which saves cycles.
 _LEAST_NOISE_FOR_PENALTY = 0.003  # With a more exact teacher, even that penalty would spoil the likeness.
-_RATE_FACTOR = 0.4  # A student's runs are long, and a full learning rate would kill many of its ReLUs.
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +71,7 @@ def as_student(run: TrainingRun, shape: tuple[int, ...]) -> TrainingRun:
     plan = run.plan.for_shape(shape)
     return replace(
         run,
-        plan=replace(plan, learning_rate_factor=plan.learning_rate_factor * _RATE_FACTOR),
+        plan=replace(plan, learning_rate_factor=plan.learning_rate_factor * LONG_RUN_RATE_FACTOR),
         penalty=_PENALTY.times(min(run.data.noise / _LEAST_NOISE_FOR_PENALTY, 1)),
     )
 

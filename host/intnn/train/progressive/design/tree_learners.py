@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from intnn.data.dataset import Dataset
 from intnn.train.progressive.blocks import as_blocks, as_rows
+from intnn.train.progressive.design.effort import DesignEffort
 from intnn.train.progressive.design.learners import Predictor, RowForms
 from intnn.train.progressive.run import TrainingRun
-from intnn.train.trees import FittedTrees, TreeExamples, fit_forest, fit_quick_boosting
+from intnn.train.trees import FittedTrees, TreeExamples, fit_forest, fit_quick_boosting, fit_small_boosting
 
 # Boosting grows trees for each class or target, so it is left out where it would take several seconds.
 _MOST_OUTPUTS_TO_BOOST, _MOST_WORK_TO_BOOST = 8, 1_500_000
@@ -30,11 +31,12 @@ class TreeLearner:
         return lambda new: as_blocks(outputs_for(as_rows(new.positioned.blocks[:, : positions.shape[1]])))
 
 
-def tree_learners(dataset: Dataset) -> list[TreeLearner]:
+def tree_learners(dataset: Dataset, effort: DesignEffort) -> list[TreeLearner]:
     """Those that the table's size allows."""
     outputs = dataset.schema.output_count
+    fit_boosting = fit_small_boosting if effort.small_trees else fit_quick_boosting
     affordable = {
-        fit_quick_boosting: outputs <= _MOST_OUTPUTS_TO_BOOST and dataset.inputs.size * outputs <= _MOST_WORK_TO_BOOST,
+        fit_boosting: outputs <= _MOST_OUTPUTS_TO_BOOST and dataset.inputs.size * outputs <= _MOST_WORK_TO_BOOST,
         fit_forest: len(dataset) * outputs <= _MOST_TARGET_CELLS,
     }
     return [TreeLearner(fit) for fit, is_affordable in affordable.items() if is_affordable]
